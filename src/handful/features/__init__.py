@@ -1,0 +1,1 @@
+"""Backbones, the feature cache, and the geometry of a pool."""

@@ -1,0 +1,1 @@
+"""Label files: our sheets and other tools' formats."""

@@ -1,0 +1,1 @@
+"""The one loop, with its oracles, pseudo-labels and audit."""

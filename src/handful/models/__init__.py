@@ -1,0 +1,1 @@
+"""Heads, networks, losses and the one trainer."""

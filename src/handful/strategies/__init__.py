@@ -1,0 +1,1 @@
+"""Ways to choose what to label next, one to a file."""
