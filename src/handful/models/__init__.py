@@ -1,1 +1,16 @@
 """Heads, networks, losses and the one trainer."""
+
+from typing import Any
+
+from handful.models.base import Examples, Model
+from handful.registry import Registry
+
+__all__ = ["MODELS", "Examples", "Model"]
+
+MODELS: Registry[Model[Any]] = Registry(
+    "model",
+    "handful.models",
+    {
+        "linear": "handful.models.linear:LinearModel",
+    },
+)

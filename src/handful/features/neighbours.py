@@ -1,0 +1,79 @@
+"""Nearest neighbours among unit vectors, without a pool-by-pool matrix."""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from handful.features.blocks import block_rows, map_blocks, sample
+from handful.features.kmeans import lloyd
+
+EXACT_UP_TO = 12_000
+"""Larger pools are searched cell by cell, which misses a few of the true neighbours."""
+
+_CELLS_PROBED = 8
+_POINTS_TO_PLACE_A_CELL = 40
+
+
+class Neighbours(NamedTuple):
+    """For each query, the most similar first."""
+
+    cosines: Tensor
+    rows: Tensor
+
+
+def nearest(queries: Tensor, points: Tensor, k: int) -> Neighbours:
+    """Each query's `k` nearest points, exactly."""
+    k = min(k, len(points))
+    found = [(block @ points.T).topk(k) for block in queries.split(block_rows(len(points)))]
+    return Neighbours(torch.cat([f.values for f in found]), torch.cat([f.indices for f in found]))
+
+
+def best_cosine(queries: Tensor, points: Tensor) -> Tensor:
+    """Each query's cosine to its nearest point, or -1 where there are no points."""
+    if len(points) == 0:
+        return queries.new_full((len(queries),), -1.0)
+    return map_blocks(lambda block: (block @ points.T).amax(dim=1), queries, len(points))
+
+
+def neighbour_graph(points: Tensor, k: int) -> Neighbours:
+    """Each point's `k` nearest other points, or all the others where there are fewer."""
+    k = min(k, len(points) - 1)
+    exact = len(points) <= EXACT_UP_TO
+    cosines, rows = nearest(points, points, k + 1) if exact else _nearest_by_cell(points, k + 1)
+    # Among copies a point need not come first in its own list, nor be in it at all.
+    is_self = rows == torch.arange(len(points), device=points.device)[:, None]
+    others = is_self.byte().argsort(dim=1, stable=True)[:, :k]
+    return Neighbours(cosines.gather(1, others), rows.gather(1, others))
+
+
+def _nearest_by_cell(points: Tensor, k: int) -> Neighbours:
+    """Split the pool into k-means cells, and search each point's few nearest cells."""
+    everyone = torch.arange(len(points), device=points.device)
+    n_cells = 2 * math.isqrt(len(points))
+    drawn = points[
+        sample(everyone, _POINTS_TO_PLACE_A_CELL * n_cells, torch.Generator().manual_seed(0))
+    ]
+    centres = torch.nn.functional.normalize(lloyd(drawn, drawn[:n_cells], steps=4))
+    probed = nearest(points, centres, _CELLS_PROBED).rows
+
+    # A place that no search fills keeps the point itself, at a cosine that carries no weight.
+    cosines = points.new_full((len(points), k), -1.0)
+    rows = everyone[:, None].repeat(1, k)
+    residents = _group(probed[:, 0], n_cells)
+    visitors = _group(probed.flatten(), n_cells)
+    for members, visits in zip(residents, visitors, strict=True):
+        if len(members) == 0:
+            continue
+        queries = visits // _CELLS_PROBED
+        found = nearest(points[queries], points[members], k)
+        best, order = torch.cat([cosines[queries], found.cosines], dim=1).topk(k)
+        rows[queries] = torch.cat([rows[queries], members[found.rows]], dim=1).gather(1, order)
+        cosines[queries] = best
+    return Neighbours(cosines, rows)
+
+
+def _group(cells: Tensor, n_cells: int) -> tuple[Tensor, ...]:
+    """For each cell, the positions in `cells` that name it."""
+    return cells.argsort(stable=True).split(torch.bincount(cells, minlength=n_cells).tolist())
