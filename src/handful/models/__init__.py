@@ -12,5 +12,6 @@ MODELS: Registry[Model[Any]] = Registry(
     "handful.models",
     {
         "linear": "handful.models.linear:LinearModel",
+        "student": "handful.models.student:Student",
     },
 )

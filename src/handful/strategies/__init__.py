@@ -15,5 +15,13 @@ STRATEGIES: Registry[Strategy] = Registry(
         "min-margin": "handful.strategies.margin:MinMargin",
         "max-margin": "handful.strategies.margin:MaxMargin",
         "entropy": "handful.strategies.entropy:Entropy",
+        "bald": "handful.strategies.bald:Bald",
+        "core-set": "handful.strategies.core_set:CoreSet",
+        "badge": "handful.strategies.badge:Badge",
+        "bait": "handful.strategies.bait:Bait",
+        "typiclust": "handful.strategies.typiclust:TypiClust",
+        "prob-cover": "handful.strategies.prob_cover:ProbCover",
+        "max-herding": "handful.strategies.max_herding:MaxHerding",
+        "uncertainty-herding": "handful.strategies.uncertainty_herding:UncertaintyHerding",
     },
 )

@@ -1,0 +1,148 @@
+"""What all models that the trainer fits have in common."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import ClassVar, Generic, Literal, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from handful.errors import InputError
+from handful.features.blocks import map_blocks
+from handful.features.image_pool import ImagePool
+from handful.features.pool import Pool
+from handful.models.abilities import Continuing, TorchClassifier
+from handful.models.base import Examples, Model, Validation
+from handful.models.batches import Batch, Feed
+from handful.models.networks import FEATURE_NETWORKS, FROM_SCRATCH, Trunk, build_trunk
+from handful.models.trainer import Epoch, Objective, Training, seeded, train
+
+N = TypeVar("N", bound=nn.Module)
+
+_SEEN_ROWS = "seen rows"
+_WIDEST_ON_FEATURES = 512
+
+
+@dataclass(kw_only=True)
+class NetworkModel(Training, Model[Pool], TorchClassifier, Continuing, Generic[N]):
+    """Heads on a trunk. A subclass gives `build`, `loss` and `classifier`."""
+
+    image_network: ClassVar[str] = "resnet18"
+    feature_network: ClassVar[str] = "linear"
+
+    network: str | None = None
+    """The trunk's name; by default `image_network` or `feature_network`."""
+    pretrained: bool = True
+    """Whether a timm network starts from its published weights."""
+    size: int | None = None
+    """The side in pixels at which the trunk sees images."""
+    dropout: float = 0.0
+    rate: float | None = None
+    """By default 3e-4 from published weights, and 1e-3 from scratch."""
+    balanced: bool = False
+    """Whether classes take equal parts of each batch."""
+    retrain: Literal["scratch", "all", "new"] = "scratch"
+    """Whether a later fit starts afresh, or fine-tunes on all labels or on the new ones only."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 0 <= self.dropout < 1:
+            raise InputError(f"The setting dropout must be from 0 to below 1, not {self.dropout}.")
+        if self.rate is not None and self.rate <= 0:
+            raise InputError(f"The setting rate must be above 0, not {self.rate}.")
+        self.net: N
+        self.history: list[Epoch] = []
+        self._memory: dict[str, Tensor] = {}
+
+    @abstractmethod
+    def build(self, trunk: Trunk, pool: Pool, n_classes: int) -> N:
+        """The whole network around `trunk`. It becomes `self.net`."""
+
+    @abstractmethod
+    def loss(self, batch: Batch) -> Tensor:
+        """The mean loss of `self.net`, with no host synchronisation and no shape from data."""
+
+    def fit(self, pool: Pool, examples: Examples, seed: int) -> None:
+        self.fit_targets(
+            pool, examples.rows, examples.targets, examples.n_classes, seed, examples.validation
+        )
+
+    def fit_targets(
+        self,
+        pool: Pool,
+        rows: Tensor,
+        targets: Tensor,
+        n_classes: int,
+        seed: int,
+        validation: Validation | None = None,
+    ) -> None:
+        """Fit to class numbers or, where the loss allows it, to (rows, classes) soft targets."""
+        name = self.network_name(isinstance(pool, ImagePool))
+        published = self.pretrained and name not in FEATURE_NETWORKS + FROM_SCRATCH
+        rate = self.rate or (3e-4 if published else 1e-3)
+        with seeded(seed, pool.device), torch.enable_grad():
+            trunk = build_trunk(
+                name, pool, pretrained=self.pretrained, size=self.size, dropout=self.dropout
+            )
+            self.net = self.build(trunk, pool, n_classes).to(pool.device)
+            taught = self._carry_on(rows)
+            feed = Feed(pool, rows[taught], targets[taught], self.balanced)
+            objective = Objective(self.net, self.loss, rate)
+            self.history = train([objective], [feed], self, self._validation_loss(validation))
+        if self.retrain != "scratch":
+            self._memory = {**self.net.state_dict(), _SEEN_ROWS: rows}
+
+    def probabilities(self, pool: Pool, rows: Tensor) -> Tensor:
+        return self.infer(self.classifier(), pool, rows).softmax(dim=1)
+
+    def infer(self, function: Callable[[Tensor], Tensor], pool: Pool, rows: Tensor) -> Tensor:
+        """A row-wise `function` of the inputs of `rows`, in batches and without gradients."""
+
+        def on_block(block: Tensor) -> Tensor:
+            return function(pool.take(block)).float()
+
+        with torch.no_grad(), self.precision(pool.device):
+            if isinstance(pool, ImagePool):
+                return torch.cat([on_block(block) for block in rows.split(self.batch_size)])
+            return map_blocks(on_block, rows, _WIDEST_ON_FEATURES)
+
+    def network_name(self, on_images: bool) -> str:
+        return self.network or (self.image_network if on_images else self.feature_network)
+
+    def memory(self) -> dict[str, Tensor]:
+        return self._memory
+
+    def recall(self, memory: dict[str, Tensor]) -> None:
+        self._memory = memory
+
+    def _carry_on(self, rows: Tensor) -> Tensor:
+        """Load the last fit's weights if this one fine-tunes, and mark the rows to train on."""
+        everything = torch.ones_like(rows, dtype=torch.bool)
+        if not self._memory:
+            return everything
+        fresh = self.net.state_dict()
+        kept = {
+            key: self._memory[key] for key in fresh if self._memory[key].shape == fresh[key].shape
+        }
+        self.net.load_state_dict(kept, strict=False)
+        is_new = ~torch.isin(rows, self._memory[_SEEN_ROWS].to(rows.device))
+        # A class that came late means a new head, which has to see the old classes as well.
+        only_new = self.retrain == "new" and len(kept) == len(fresh) and bool(is_new.any())
+        return is_new if only_new else everything
+
+    def _validation_loss(self, validation: Validation | None) -> Callable[[], Tensor] | None:
+        if validation is None or not len(rows := (validation.targets >= 0).nonzero()[:, 0]):
+            return None
+        # Shuffled once, as a triplet loss needs several classes in each batch.
+        rows = rows[torch.randperm(len(rows)).to(rows.device)]
+        return partial(self._mean_loss, Feed(validation.pool, rows, validation.targets[rows]))
+
+    def _mean_loss(self, feed: Feed) -> Tensor:
+        n = len(feed.rows)
+        parts = torch.arange(n, device=feed.rows.device).tensor_split(-(-n // self.batch_size))
+        with self.precision(feed.pool.device):
+            return (
+                torch.stack([self.loss(feed.batch(part)) * len(part) for part in parts]).sum() / n
+            )
