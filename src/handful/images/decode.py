@@ -3,7 +3,8 @@
 import io
 import threading
 import warnings
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
 from typing import Final
@@ -42,6 +43,7 @@ _TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+_SIDEWAYS = {_TURNS[orientation] for orientation in (5, 6, 7, 8)}
 
 
 def load_image(path: Path, at_least: int | None = None) -> Image.Image:
@@ -50,8 +52,26 @@ def load_image(path: Path, at_least: int | None = None) -> Image.Image:
     With `at_least`, a large image may come back reduced, with a shortest side of that many pixels
     or more. Whatever is wrong with the file, the error is UnreadableImageError.
     """
-    try:
+    with _as_unreadable():
         return _load(path, at_least)
+
+
+def image_size(path: Path) -> tuple[int, int]:
+    """The upright width and height, from the header alone where that is enough."""
+    with _as_unreadable():
+        if kind_by_content(path) is Kind.PICTURE:
+            with Image.open(path, formats=_FORMATS) as image:
+                # Pillow gives a TIFF's size upright already.
+                if image.format == "TIFF" or _turn(image) not in _SIDEWAYS:
+                    return image.size
+                return image.height, image.width
+        return _load(path, None).size
+
+
+@contextmanager
+def _as_unreadable() -> Iterator[None]:
+    try:
+        yield
     except UnreadableImageError:
         raise
     except Exception as error:  # decoders raise nearly anything on a damaged file

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 def stretch(samples: NDArray[Any], window: tuple[float, float] | None = None) -> NDArray[np.uint8]:
     """Map `window`, by default the range of the finite samples, onto 0 to 255. NaN is black."""
-    low, high = window or _finite_range(samples)
+    low, high = window or _own_range(samples)
     if high <= low:  # a flat image or a threshold: black up to the value, white above it
         return np.where(samples > (low if window else 0), np.uint8(255), np.uint8(0))
     levels = np.empty(samples.shape, np.uint8)
@@ -19,6 +19,8 @@ def stretch(samples: NDArray[Any], window: tuple[float, float] | None = None) ->
     return levels
 
 
-def _finite_range(samples: NDArray[Any]) -> tuple[float, float]:
+def _own_range(samples: NDArray[Any]) -> tuple[float, float]:
     finite = samples[np.isfinite(samples)] if samples.dtype.kind == "f" else samples
-    return (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
+    low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
+    # A picture that reaches nearly down to zero has contrast enough, and keeps its own blacks.
+    return (0.0 if 0 < low < high / 6 else low), high
