@@ -14,6 +14,7 @@ from handful.features.pool import FeaturePool, Pool
 from handful.labels import Label
 from handful.learning import answers
 from handful.models import MODELS, Examples, Model
+from handful.models.abilities import OpenSetModel
 from handful.models.base import Validation
 from handful.strategies import STRATEGIES, Round, Strategy
 from handful.strategies.cold_start import typical_rows
@@ -129,6 +130,17 @@ class ActiveLearner:
         """The likeliest labels, for new features or else for the pool."""
         labels: NDArray[Any] = self.classes_[self.predict_proba(features).argmax(axis=1)]
         return labels
+
+    def outlier_probabilities(self, features: Any = None) -> NDArray[np.float32]:
+        """From 0 to 1, how unlike every known class each new row or else each pool row is."""
+        model = self.model
+        if not isinstance(model, OpenSetModel):
+            raise InputError(
+                f"{type(model).__name__} gives no outlier probabilities. "
+                "Use the strategy 'vnn-weibull', or the model 'vnn'."
+            )
+        pool = self.pool if features is None else self.pool.like(features)
+        return model.outlier_probabilities(pool, pool.rows).cpu().numpy()
 
     def round(self, exclude: Any = ()) -> Round:
         """What a strategy may see now."""

@@ -3,16 +3,17 @@
 from dataclasses import dataclass
 
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 
 from handful.features.blocks import map_blocks
 from handful.features.pool import FeaturePool
+from handful.models.abilities import TorchClassifier
 from handful.models.base import Examples, Model
 from handful.models.logistic import balancing_weights, fit_logistic
 
 
 @dataclass
-class LinearModel(Model[FeaturePool]):
+class LinearModel(Model[FeaturePool], TorchClassifier):
     pool_type = FeaturePool
 
     c: float = 30.0
@@ -23,6 +24,11 @@ class LinearModel(Model[FeaturePool]):
         targets = F.one_hot(examples.targets, examples.n_classes).float()
         weights = balancing_weights(targets) if self.balanced else targets.sum(dim=1)
         self.head = fit_logistic(pool.take(examples.rows), targets, weights, self.c)
+
+    def classifier(self) -> nn.Module:
+        layer = nn.Linear(*self.head.weight.shape, device="meta")
+        layer.load_state_dict({"weight": self.head.weight.T, "bias": self.head.bias}, assign=True)
+        return layer.eval()
 
     def probabilities(self, pool: FeaturePool, rows: Tensor) -> Tensor:
         return map_blocks(

@@ -34,6 +34,10 @@ class Round:
         assert isinstance(model, kind)
         return model
 
+    def draw_seed(self) -> int:
+        """A seed for something that cannot take the generator itself."""
+        return int(torch.randint(2**62, (), generator=self.generator))
+
     def probabilities(self, rows: Tensor) -> Tensor:
         return self.fitted_model().probabilities(self.pool, rows)
 
