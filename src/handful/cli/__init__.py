@@ -1,1 +1,30 @@
-"""The command line."""
+"""The command line. Commands import what they need when they run, so that help is quick."""
+
+import sys
+
+import typer
+
+from handful.cli import labelling
+from handful.cli.console import say
+from handful.errors import HandfulError
+
+app = typer.Typer(
+    help="Label a handful of images; get the rest labelled, with an audited error bound.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command("scan")(labelling.scan)
+app.command("next")(labelling.next_questions)
+app.command("import")(labelling.import_labels)
+app.command("export")(labelling.export)
+
+
+def main() -> None:
+    try:
+        app(prog_name="handful")
+    except (HandfulError, OSError) as error:
+        say(f"Error: {error}")
+        sys.exit(1)

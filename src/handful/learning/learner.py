@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from handful.errors import InputError, NotReadyError
+from handful.features.blocks import block_rows
 from handful.features.pool import FeaturePool, Pool
 from handful.labels import Label
 from handful.learning import answers
@@ -142,15 +143,30 @@ class ActiveLearner:
         pool = self.pool if features is None else self.pool.like(features)
         return model.outlier_probabilities(pool, pool.rows).cpu().numpy()
 
+    def likeliest(self, ids: Any = None) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+        """For some rows or all, the likeliest class's place in `classes_`, and its probability."""
+        model = self.model
+        rows = self.pool.rows if ids is None else self._rows(ids)
+        blocks = rows.split(16 * block_rows(self.examples.n_classes))
+        best = [model.probabilities(self.pool, block).max(dim=1) for block in blocks]
+        return (
+            torch.cat([block.indices for block in best]).cpu().numpy(),
+            torch.cat([block.values for block in best]).cpu().numpy(),
+        )
+
     def round(self, exclude: Any = ()) -> Round:
         """What a strategy may see now."""
         is_open = torch.ones(len(self.pool), dtype=torch.bool, device=self.pool.device)
         is_open[self.examples.rows] = False
-        is_open[answers.as_rows(exclude, len(self.pool))] = False
+        is_open[self._rows(exclude)] = False
         generator = torch.Generator().manual_seed(self._round_seed())
         return Round(
             self.pool, self.examples, is_open.nonzero()[:, 0], generator, lambda: self.model
         )
+
+    def _rows(self, ids: Any) -> Tensor:
+        rows = answers.as_rows(ids, len(self.pool))
+        return torch.tensor(rows, dtype=torch.long, device=self.pool.device)
 
     def _choose_model(self, choice: Any) -> Model[Any]:
         model: Model[Any]

@@ -12,6 +12,9 @@ MODELS: Registry[Model[Any]] = Registry(
     "handful.models",
     {
         "linear": "handful.models.linear:LinearModel",
+        "graph": "handful.models.graph:GraphModel",
         "student": "handful.models.student:Student",
+        "vnn": "handful.models.variational:VariationalModel",
+        "ensemble": "handful.models.ensemble:Ensemble",
     },
 )

@@ -5,9 +5,12 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from handful.features.products import inner_products
+
 _MAX_STEPS = 300
 _TOLERANCE = 1e-3
 _BIAS_PENALTY = 1e-3
+_LARGEST_LOGIT_STEP = 4.0
 
 
 class Head(NamedTuple):
@@ -28,31 +31,38 @@ def balancing_weights(targets: Tensor) -> Tensor:
 def fit_logistic(features: Tensor, targets: Tensor, weights: Tensor, c: float) -> Head:
     """Minimise `c` times the weighted cross-entropy plus half the head's squared weights.
 
-    `targets` holds a distribution over classes for each row. The Hessian of cross-entropy is at
-    most half the features' Gram matrix (Böhning, 1992), so accelerated descent in that metric
-    needs no line search. It also spares a command the second that importing torch.optim takes.
+    `targets` holds a distribution over classes for each row. The method is conjugate gradients
+    (Polak & Ribière, 1969), preconditioned by the features' Gram matrix, with one Newton step
+    along each direction. It spares a command the second that importing torch.optim takes.
     """
     inputs = torch.cat([features, features.new_ones(len(features), 1)], dim=1)
-    weighted = inputs * (c * weights[:, None])
+    costs = c * weights
+    weighted = (inputs * costs[:, None]).T.contiguous()
     penalty = inputs.new_ones(inputs.shape[1])
     penalty[-1] = _BIAS_PENALTY
-    bound = (weighted.T @ inputs).double() / 2 + penalty.diag()
-    inverse_bound = torch.cholesky_inverse(torch.linalg.cholesky(bound)).to(inputs)
+    metric = (weighted @ inputs).double() / (2 * targets.shape[1]) + penalty.diag()
+    inverse_metric = torch.cholesky_inverse(torch.linalg.cholesky(metric)).to(inputs)
 
     # Classes run down the rows, where softmax over a few of them vectorises far better.
     wanted = targets.T.contiguous()
-    solution = ahead = inputs.new_zeros(len(wanted), inputs.shape[1])
-    steps_since_restart = 0
-    for step in range(_MAX_STEPS):
-        errors = (ahead @ inputs.T).softmax(dim=0) - wanted
-        gradient = torch.addmm(ahead * penalty, errors, weighted)
-        previous, solution = solution, torch.addmm(ahead, gradient, inverse_bound, alpha=-1)
-        move = solution - previous
-        if step % 5 == 4:
-            if gradient.norm() <= _TOLERANCE * solution.norm():
-                break
-            if (gradient * move).sum() > 0:  # momentum points uphill (O'Donoghue & Candès, 2015)
-                steps_since_restart = 0
-        ahead = solution.add(move, alpha=steps_since_restart / (steps_since_restart + 3))
-        steps_since_restart += 1
+    logits = torch.zeros_like(wanted)
+    solution = direction = last_descent = inputs.new_zeros(len(wanted), inputs.shape[1])
+    last_size = inputs.new_ones(())
+    for _ in range(_MAX_STEPS):
+        p = logits.softmax(dim=0)
+        gradient = inner_products(p - wanted, weighted).addcmul_(solution, penalty)
+        if gradient.norm() <= _TOLERANCE * solution.norm():
+            break
+        descent = inner_products(gradient, inverse_metric)
+        momentum = (gradient * (descent - last_descent)).sum() / last_size
+        direction = momentum.clamp(min=0) * direction - descent
+        last_descent, last_size = descent, (gradient * descent).sum()
+
+        change = inner_products(direction, inputs)
+        variances = (p * (change - (p * change).sum(dim=0)).square()).sum(dim=0)
+        curvature = variances @ costs + (direction.square() * penalty).sum()
+        step = -(gradient * direction).sum() / curvature.clamp(min=1e-30)
+        step = step.clamp(max=_LARGEST_LOGIT_STEP / change.abs().max())  # curvature is only local
+        solution = solution + step * direction
+        logits += step * change
     return Head(solution[:, :-1].T.contiguous(), solution[:, -1].clone())

@@ -9,6 +9,7 @@ STRATEGIES: Registry[Strategy] = Registry(
     "strategy",
     "handful.strategies",
     {
+        "auto": "handful.strategies.auto:Auto",
         "random": "handful.strategies.uniform:Uniform",
         "least-certainty": "handful.strategies.certainty:LeastCertainty",
         "most-certainty": "handful.strategies.certainty:MostCertainty",
@@ -23,5 +24,14 @@ STRATEGIES: Registry[Strategy] = Registry(
         "prob-cover": "handful.strategies.prob_cover:ProbCover",
         "max-herding": "handful.strategies.max_herding:MaxHerding",
         "uncertainty-herding": "handful.strategies.uncertainty_herding:UncertaintyHerding",
+        "drop-query": "handful.strategies.drop_query:DropQuery",
+        "vnn-uncertainty": "handful.strategies.vnn:VnnUncertainty",
+        "vnn-weibull": "handful.strategies.vnn:VnnWeibull",
+        "vaal": "handful.strategies.vaal:Vaal",
+        "mc-dropout": "handful.strategies.mc_dropout:McDropout",
+        "dbal": "handful.strategies.dbal:Dbal",
+        "ensemble-varr": "handful.strategies.variation_ratio:VariationRatio",
+        "committee": "handful.strategies.committee:Committee",
+        "discriminative": "handful.strategies.discriminative:Discriminative",
     },
 )

@@ -1,0 +1,7 @@
+"""The default model."""
+
+from handful.models.linear import LinearModel
+
+
+class GraphModel(LinearModel):
+    pass

@@ -1,0 +1,130 @@
+"""Which files a project has, and which image each one holds."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from handful.images.find import FoundFile
+from handful.project.store import Store
+
+
+def digest_of(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+
+
+def cache_keys(digests: Iterable[bytes]) -> NDArray[np.int64]:
+    return np.frombuffer(b"".join(digest[:8] for digest in digests), "<i8").astype(np.int64)
+
+
+class Images(NamedTuple):
+    """The readable images that are in the folder, in the order of their ids."""
+
+    ids: NDArray[np.int64]
+    keys: NDArray[np.int64]
+    """Where the feature cache keeps each."""
+    copies: NDArray[np.int64]
+    """How many files hold each."""
+
+
+class Catalogue:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def revision(self) -> int:
+        """A number that rises whenever the files or their features change."""
+        return int(self._store.setting("catalogue revision", 0))
+
+    def files(self) -> dict[str, int]:
+        """The image id of every readable file, in the order of the paths."""
+        return dict(
+            self._store.read(
+                "SELECT path, image FROM files JOIN images ON images.id = image "
+                "WHERE problem IS NULL ORDER BY path"
+            )
+        )
+
+    def images(self) -> Images:
+        rows = self._store.read(
+            "SELECT image, digest, count(*) FROM files JOIN images ON images.id = image "
+            "WHERE problem IS NULL GROUP BY image ORDER BY image"
+        )
+        return Images(
+            np.array([row[0] for row in rows], dtype=np.int64),
+            cache_keys(row[1] for row in rows),
+            np.array([row[2] for row in rows], dtype=np.int64),
+        )
+
+    def paths(self, image: int) -> list[str]:
+        """The files that hold an image."""
+        found = self._store.read("SELECT path FROM files WHERE image = ? ORDER BY path", image)
+        return [path for (path,) in found]
+
+    def image_with(self, digest: bytes) -> int | None:
+        found = self._store.read("SELECT id FROM images WHERE digest = ?", digest)
+        return int(found[0][0]) if found else None
+
+    def problems(self) -> dict[str, str]:
+        """The files that are not used, each with the reason."""
+        undecodable = self._store.read(
+            "SELECT path, problem FROM images JOIN files ON images.id = image "
+            "WHERE problem IS NOT NULL"
+        )
+        return dict(sorted([*self._store.setting("unread", {}).items(), *undecodable]))
+
+    def unhashed(self) -> list[str]:
+        """The files that have been seen but not read yet."""
+        return [path for (path,) in self._store.read("SELECT path FROM files WHERE image IS NULL")]
+
+    def digests(self) -> dict[str, bytes]:
+        """The digest of every file that has been read, decodable or not."""
+        return dict(self._store.read("SELECT path, digest FROM files JOIN images ON id = image"))
+
+    def last_seen(self) -> dict[str, tuple[int | None, int, int]]:
+        """Each file's image, size and time of its last change."""
+        rows = self._store.read("SELECT path, image, size, changed_ns FROM files")
+        return {row[0]: row[1:] for row in rows}
+
+    def update(
+        self, changed: Iterable[FoundFile], gone: Iterable[str], digests: Mapping[str, bytes]
+    ) -> None:
+        """Take in new and changed files, with the digests known so far, and drop those gone."""
+        with self._store.transaction():
+            self._store.write_many("DELETE FROM files WHERE path = ?", ([path] for path in gone))
+            self._store.write_many("INSERT OR REPLACE INTO files VALUES (?, NULL, ?, ?)", changed)
+            self.set_digests(digests)
+
+    def set_digests(self, digests: Mapping[str, bytes]) -> None:
+        with self._store.transaction():
+            self._store.write_many(
+                "INSERT OR IGNORE INTO images (digest) VALUES (?)", ([d] for d in digests.values())
+            )
+            self._store.write_many(
+                "UPDATE files SET image = (SELECT id FROM images WHERE digest = ?2) "
+                "WHERE path = ?1",
+                digests.items(),
+            )
+            self.touch()
+
+    def set_problems(self, problems: Mapping[str, str | None]) -> None:
+        """Say why the images in some files cannot be decoded, or with None that they can."""
+        with self._store.transaction():
+            self._store.write_many(
+                "UPDATE images SET problem = ?2 "
+                "WHERE id = (SELECT image FROM files WHERE path = ?1)",
+                problems.items(),
+            )
+            self.touch()
+
+    def set_unread(self, reasons: Mapping[str, str]) -> None:
+        """Keep the list of files that were never opened, such as videos."""
+        if reasons != self._store.setting("unread", {}):
+            self._store.set_setting("unread", reasons)
+
+    def touch(self) -> None:
+        with self._store.transaction():
+            self._store.set_setting("catalogue revision", self.revision() + 1)

@@ -1,0 +1,208 @@
+"""A folder of images and what is known about them."""
+
+import getpass
+import os
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+from handful.errors import InputError, NotReadyError
+from handful.progress import Progress, silent
+from handful.project import scanning
+from handful.project.classes import clean_name
+from handful.project.history import Action, Answer, How
+from handful.project.learning import EmbeddedImages, ProjectLearner
+from handful.project.outcome import outcomes
+from handful.project.store import FILE_NAME, Store
+from handful.project.workspace import Workspace
+from handful.strategies import STRATEGIES
+
+if TYPE_CHECKING:
+    from handful.project.exporting import ExportReport
+    from handful.project.importing import ImportReport
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+STATE_FOLDER = ".handful"
+
+
+class Question(NamedTuple):
+    path: str
+    suggestion: str | None
+    """None before there is a model, and wherever seeing it would bias a measurement."""
+
+
+class Project:
+    """The commands, as methods. Images are never changed or moved.
+
+    Args:
+        folder: The folder of images. Paths are relative to it, with "/".
+        project: Where the state lives, in place of `.handful` inside the folder.
+        who: The name that the history gives to this object's actions; by default the login name.
+        device: By default a CUDA GPU where there is one.
+        progress: Told how far long steps have come.
+    """
+
+    def __init__(
+        self,
+        folder: PathLike,
+        project: PathLike | None = None,
+        *,
+        who: str | None = None,
+        device: str | None = None,
+        progress: Progress = silent,
+    ) -> None:
+        self.folder = Path(folder).expanduser().absolute()
+        self.state = (
+            Path(project).expanduser().absolute() if project else self.folder / STATE_FOLDER
+        )
+        self.who = who or _login_name()
+        self.device = device
+        self.progress = progress
+        self._images: tuple[int, EmbeddedImages] | None = None
+        self._learner: tuple[tuple[int, str, int], ProjectLearner] | None = None
+
+    def scan(
+        self,
+        classes: Iterable[str] = (),
+        backbone: str | None = None,
+        *,
+        size: int | None = None,
+        weights: PathLike | None = None,
+    ) -> scanning.ScanReport:
+        """Take in new, moved and deleted files, and embed the images that have no features yet.
+
+        Args:
+            classes: Classes to add. They can as well be made by the first label that names them.
+            backbone: A timm name or "pixels". The project remembers it.
+            size: The side in pixels at which the backbone sees images.
+            weights: A local file with the backbone's weights, in place of the download.
+        """
+        names = [clean_name(name) for name in ([classes] if isinstance(classes, str) else classes)]
+        listing = scanning.list_images(self.folder, self.state)
+        stored = self.space.backbone if self.exists else None
+        spec = scanning.choose_backbone(stored, backbone, size, Path(weights) if weights else None)
+        Store.create(self.state)
+        self.space.history.add_classes(names, self.who)
+        return scanning.scan(self.space, listing, spec, self.device, self.progress)
+
+    def next(self, n: int = 20, strategy: str = "auto", *, seed: int = 0) -> list[Question]:
+        """The images most worth labelling now. Asking again gives the same ones."""
+        STRATEGIES.find(strategy)
+        learner = self.learner(strategy, seed)
+        chosen = learner.choose(n, exclude=self.space.history.current())
+        suggestions, classes = learner.suggest(chosen), self.space.history.classes()
+        return [
+            Question(self._path(i), classes.name(suggestions[i]) if i in suggestions else None)
+            for i in chosen
+        ]
+
+    def label(self, labels: Mapping[str, str | None]) -> None:
+        """Record labels by path, as one action. None takes a label back."""
+        files = self.space.catalogue.files()
+        answers: dict[int, Answer] = {}
+        for path, label in labels.items():
+            if path not in files:
+                raise InputError(f"The project has no image {path!r}. Scan if it is new.")
+            answer = (
+                Answer(files[path], None, How.CLEARED)
+                if label is None
+                else Answer(files[path], clean_name(str(label)))
+            )
+            if answers.setdefault(answer.image, answer) != answer:
+                raise InputError(f"{path!r} is a copy of an image that is given another label.")
+        if answers:
+            self.space.history.record(answers.values(), self.who)
+
+    def import_labels(self, source: PathLike) -> "ImportReport":
+        """Read labels from a sheet, class folders or another tool's export, all or nothing."""
+        from handful.project import importing
+
+        notes = scanning.refresh(self.space, self.progress)
+        return importing.import_labels(self.space, Path(source), self.who, notes)
+
+    def export(
+        self,
+        out: PathLike,
+        format: str = "csv",
+        *,
+        include_predicted: bool = False,
+        overwrite: bool = False,
+    ) -> "ExportReport":
+        """Write a label for every image, with its source and confidence."""
+        from handful.project import exporting
+
+        notes = scanning.refresh(self.space, self.progress)
+        return exporting.export(
+            self.space,
+            lambda: outcomes(self.space, self.learner()),
+            Path(out),
+            format,
+            include_predicted=include_predicted,
+            overwrite=overwrite,
+            notes=notes,
+        )
+
+    @property
+    def classes(self) -> list[str]:
+        return list(self.space.history.classes().names.values())
+
+    def rename_class(self, old: str, new: str) -> None:
+        self.space.history.rename_class(old, new, self.who)
+
+    def merge_classes(self, name: str, into: str) -> None:
+        self.space.history.merge_classes(name, into, self.who)
+
+    def undo(self) -> Action | None:
+        """Reverse this person's last action, such as a whole import, and return it."""
+        return self.space.history.undo(self.who)
+
+    @property
+    def exists(self) -> bool:
+        return (self.state / FILE_NAME).exists()
+
+    @cached_property
+    def space(self) -> Workspace:
+        """The open store. This and the two methods below serve the page, and may change."""
+        if self.exists:
+            return Workspace(self.folder, self.state)
+        if not self.folder.is_dir():
+            raise InputError(f"There is no folder {self.folder}. Check the path.")
+        raise NotReadyError(
+            f"{self.folder} has not been scanned: there is no project in {self.state}. "
+            "Run `handful scan` on it first."
+        )
+
+    def embedded_images(self) -> EmbeddedImages:
+        revision = self.space.catalogue.revision()
+        if self._images is None or self._images[0] != revision:
+            images = EmbeddedImages.load(self.space, self.device)
+            if images.missing and self.space.scan_finished:  # the cache was damaged or deleted
+                self.scan()
+                revision = self.space.catalogue.revision()
+                images = EmbeddedImages.load(self.space, self.device)
+            self._images = revision, images
+        return self._images[1]
+
+    def learner(self, strategy: str = "auto", seed: int = 0) -> ProjectLearner:
+        """A learner that knows the current labels."""
+        images = self.embedded_images()
+        key = self.space.history.revision(), strategy, seed
+        if (
+            self._learner is None
+            or self._learner[0] != key
+            or self._learner[1].images is not images
+        ):
+            self._learner = key, ProjectLearner(images, self.space.history.labels(), strategy, seed)
+        return self._learner[1]
+
+    def _path(self, image: int) -> str:
+        return self.space.catalogue.paths(image)[0]
+
+
+def _login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container may run under an id that has no name
+        return "unknown"

@@ -1,0 +1,7 @@
+"""The default strategy."""
+
+from handful.strategies.margin import MinMargin
+
+
+class Auto(MinMargin):
+    pass
