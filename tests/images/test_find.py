@@ -25,7 +25,7 @@ def test_lists_images_sorted_and_spelled_as_on_disk(tmp_path):
     assert [file.path for file in listing.files] == sorted(names)
     assert listing.unread == {}
     first = listing.files[0]
-    assert (first.size, first.mtime_ns) == (1, (tmp_path / first.path).stat().st_mtime_ns)
+    assert (first.size, first.changed_ns) == (1, (tmp_path / first.path).stat().st_ctime_ns)
 
 
 def test_ignores_side_files_and_marked_folders(tmp_path):

@@ -21,7 +21,8 @@ class FoundFile(NamedTuple):
     path: str
     """Relative to the root, with "/", and spelled as on disk."""
     size: int
-    mtime_ns: int
+    changed_ns: int
+    """Its latest write or rename: two files that swap names keep their modification times."""
 
 
 @dataclass
@@ -110,7 +111,8 @@ class _Walk:
             self._set_aside(path, "the name is not valid UTF-8; rename it")
         else:
             status = entry.stat()
-            self._listing.files.append(FoundFile(path, status.st_size, status.st_mtime_ns))
+            changed_ns = max(status.st_mtime_ns, status.st_ctime_ns)
+            self._listing.files.append(FoundFile(path, status.st_size, changed_ns))
 
     def _set_aside(self, path: str, reason: str) -> None:
         self._listing.unread[_printable(path)] = reason

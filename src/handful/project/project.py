@@ -120,7 +120,8 @@ class Project:
         from handful.project import importing
 
         notes = scanning.refresh(self.space, self.progress)
-        return importing.import_labels(self.space, Path(source), self.who, notes)
+        source = Path(source).expanduser()
+        return importing.import_labels(self.space, source, self.who, notes, self.progress)
 
     def export(
         self,

@@ -61,11 +61,13 @@ CREATE TABLE labels (
 
 -- What exports said, so that an import can tell which rows a person has changed since.
 CREATE TABLE exported (
-    image INTEGER NOT NULL REFERENCES images,
+    path TEXT NOT NULL,
     label TEXT NOT NULL,
     source TEXT NOT NULL,
-    confidence TEXT NOT NULL,
-    PRIMARY KEY (image, label, source, confidence)
+    confidence REAL NOT NULL,
+    first_action INTEGER NOT NULL,  -- the latest action when an export first held this row
+    last_action INTEGER NOT NULL,   -- and when one last did
+    PRIMARY KEY (path, label, source, confidence)
 ) WITHOUT ROWID;
 
 CREATE TABLE audits (
