@@ -64,6 +64,10 @@ class Catalogue:
         found = self._store.read("SELECT path FROM files WHERE image = ? ORDER BY path", image)
         return [path for (path,) in found]
 
+    def digest(self, image: int) -> bytes | None:
+        found = self._store.read("SELECT digest FROM images WHERE id = ?", image)
+        return bytes(found[0][0]) if found else None
+
     def image_with(self, digest: bytes) -> int | None:
         found = self._store.read("SELECT id FROM images WHERE digest = ?", digest)
         return int(found[0][0]) if found else None

@@ -61,6 +61,11 @@ class Classes:
         """By name, junk included."""
         return {name: class_id for class_id, name in self.names.items()} | {JUNK: JUNK_ID}
 
+    @property
+    def merged(self) -> dict[int, int]:
+        """For each class that has been merged away, the class that it is now part of."""
+        return {class_id: self.resolve(class_id) for class_id in self._merged_into}
+
     def resolve(self, class_id: int) -> int:
         """The class that this one is now part of."""
         while class_id in self._merged_into:

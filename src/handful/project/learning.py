@@ -97,6 +97,19 @@ class ProjectLearner:
         guesses = self.guess(np.array(list(rows.values())))
         return dict(zip(rows, guesses.classes.tolist(), strict=True))
 
+    def rankings(self, images: Iterable[int], k: int) -> dict[int, dict[int, float]]:
+        """For each of `images`, the probabilities of its `k` likeliest class ids, in that order."""
+        rows = self.images.rows(images)
+        if not rows or not self.can_guess:
+            return {}
+        pool, class_ids = self.images.pool, self.class_ids
+        probabilities = self.learner.model.probabilities(pool, pool.rows[list(rows.values())])
+        values, columns = probabilities.cpu().topk(min(k, len(class_ids)))
+        return {
+            image: dict(zip(class_ids[best].tolist(), chances, strict=True))
+            for image, best, chances in zip(rows, columns.numpy(), values.tolist(), strict=True)
+        }
+
 
 def _as_label(class_id: int) -> Label:
     return JUNK if class_id == JUNK_ID else class_id
