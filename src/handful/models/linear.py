@@ -26,7 +26,8 @@ class LinearModel(Model[FeaturePool], TorchClassifier):
         self.head = fit_logistic(pool.take(examples.rows), targets, weights, self.c)
 
     def classifier(self) -> nn.Module:
-        layer = nn.Linear(*self.head.weight.shape, device="meta")
+        width, n_classes = self.head.weight.shape
+        layer = nn.Linear(width, n_classes, device="meta")
         layer.load_state_dict({"weight": self.head.weight.T, "bias": self.head.bias}, assign=True)
         return layer.eval()
 

@@ -10,6 +10,7 @@ from handful.features.products import inner_products
 _MAX_STEPS = 300
 _TOLERANCE = 1e-3
 _BIAS_PENALTY = 1e-3
+_ROUNDING = 1e-3
 _LARGEST_LOGIT_STEP = 4.0
 
 
@@ -41,6 +42,7 @@ def fit_logistic(features: Tensor, targets: Tensor, weights: Tensor, c: float) -
     penalty = inputs.new_ones(inputs.shape[1])
     penalty[-1] = _BIAS_PENALTY
     metric = (weighted @ inputs).double() / (2 * targets.shape[1]) + penalty.diag()
+    metric.diagonal().mul_(1 + _ROUNDING)  # many identical rows must not leave it singular
     inverse_metric = torch.cholesky_inverse(torch.linalg.cholesky(metric)).to(inputs)
 
     # Classes run down the rows, where softmax over a few of them vectorises far better.
