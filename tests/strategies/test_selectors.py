@@ -6,8 +6,9 @@ import torch
 import torch.nn.functional as F
 
 from handful import ActiveLearner
-from handful.strategies import STRATEGIES, prob_cover
+from handful.strategies import STRATEGIES, drop_query, prob_cover
 from handful.strategies.badge import gradient_geometry
+from handful.strategies.drop_query import count_changes
 from handful.strategies.herding import herd
 from handful.strategies.typiclust import visit_clusters
 
@@ -158,3 +159,35 @@ def test_past_its_limit_a_selector_samples_the_whole_pool(name):
     ids = learner.query(30)
     assert len(set(ids) - set(LABELLED)) == 30
     assert ids.max() > 500
+
+
+def test_drop_query_counts_changes_as_torch_dropout_does():
+    learner, z = taught("drop-query", rows=16)
+    head, features = learner.model.classifier(), z.float().repeat(2000, 1)
+    changes = count_changes(head, features, torch.Generator().manual_seed(0))
+    torch.manual_seed(0)
+    passes = [head(F.dropout(features, 0.75)).argmax(dim=1) for _ in range(3)]
+    expected = sum(each != head(features).argmax(dim=1) for each in passes)
+    doubted = [(x >= 2).view(2000, 16).float().mean(dim=0) for x in (changes, expected)]
+    torch.testing.assert_close(*doubted, atol=0.05, rtol=0)
+
+
+def test_drop_query_takes_the_doubtful_row_nearest_each_centre(monkeypatch):
+    learner, z = taught("drop-query")
+    doubtful = z[:, 0] > 0
+    doubtful[LABELLED] = False
+    clustered = []
+
+    def fixed_centres(points, k, generator):
+        clustered.append(points)
+        return z[[0, 0, 1, 2]].float()
+
+    monkeypatch.setattr(drop_query, "count_changes", lambda _, x, __: 1 + (x[:, 0] > 0))
+    monkeypatch.setattr(drop_query, "kmeans", fixed_centres)
+    expected = []
+    for distances in torch.cdist(z[[0, 0, 1, 2]], z):
+        expected.append(
+            next(int(i) for i in distances.argsort() if doubtful[i] and i not in expected)
+        )
+    assert learner.query(4).tolist() == expected
+    assert len(clustered[0]) == doubtful.sum()
