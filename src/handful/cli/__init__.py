@@ -6,6 +6,7 @@ import typer
 
 from handful.cli import labelling
 from handful.cli.console import say
+from handful.cli.experiment import experiment
 from handful.errors import HandfulError
 
 app = typer.Typer(
@@ -20,6 +21,7 @@ app.command("scan")(labelling.scan)
 app.command("next")(labelling.next_questions)
 app.command("import")(labelling.import_labels)
 app.command("export")(labelling.export)
+app.command("experiment")(experiment)
 
 
 def main() -> None:

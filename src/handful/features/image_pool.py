@@ -9,12 +9,13 @@ from typing import Any, Self
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image
 from torch import Tensor
 
 from handful.errors import InputError, UnreadableImageError
 from handful.features.device import choose_device
 from handful.features.pool import Pool
+from handful.images.batches import square
 from handful.images.decode import load_image
 from handful.progress import Progress, silent
 
@@ -29,7 +30,7 @@ class ImagePool(Pool):
     Args:
         images: Paths, or a uint8 array of shape (n, height, width[, 1 or 3]), which may be
             memory-mapped.
-        size: The side in pixels. Images are scaled to cover it and cropped about the centre.
+        size: The side in pixels. Whole images are resized to it, with no crop.
             By default 224 for files, and an array's own shorter side.
         max_bytes: A set within this is decoded once and kept on the device. A larger one is read
             from its files or its array a batch at a time.
@@ -103,12 +104,14 @@ class ImagePool(Pool):
             image = load_image(item, self.size) if isinstance(item, Path) else Image.fromarray(item)
         except UnreadableImageError as error:
             raise InputError(f"{item} cannot be used: {error}. Repair or remove it.") from error
-        return np.asarray(ImageOps.fit(image.convert("RGB"), (self.size, self.size)))
+        return square(image.convert("RGB"), self.size)
 
 
 def _as_source(images: Any) -> list[Path] | NDArray[np.uint8]:
     if isinstance(images, str | PathLike):
         raise InputError(f"Give a list of image files, not the one path {images}.")
+    if isinstance(images, np.ndarray) and images.dtype.kind in "OU":
+        images = images.tolist()
     if isinstance(images, Sequence) and all(isinstance(x, str | PathLike) for x in images):
         return [Path(path) for path in images]
     array = np.asarray(images.cpu() if isinstance(images, Tensor) else images)

@@ -14,6 +14,8 @@ from handful.features.blocks import block_rows
 from handful.features.pool import FeaturePool, Pool
 from handful.labels import Label
 from handful.learning import answers
+from handful.learning.audit import MAX_QUESTIONS
+from handful.learning.autolabel import Ask, AutoLabels, autolabel
 from handful.models import MODELS, Examples, Model
 from handful.models.abilities import OpenSetModel
 from handful.models.base import Validation
@@ -50,6 +52,7 @@ class ActiveLearner:
         self._validation = validation
         self._answers: dict[int, Label] = {}
         self._pseudo_labels: dict[int, Label] = {}
+        self._audits_tried = 0
         self._changed()
 
     @property
@@ -75,6 +78,11 @@ class ActiveLearner:
                 self._answers, self._pseudo_labels, self.pool.device, self._encoded_validation()
             )
         return self._examples
+
+    @property
+    def chosen_model(self) -> Model[Any]:
+        """The model as it stands, which may not have seen the current labels."""
+        return self._model
 
     @property
     def model(self) -> Model[Any]:
@@ -142,6 +150,30 @@ class ActiveLearner:
             )
         pool = self.pool if features is None else self.pool.like(features)
         return model.outlier_probabilities(pool, pool.rows).cpu().numpy()
+
+    def autolabel(
+        self,
+        ask: Ask,
+        max_error: float = 0.05,
+        *,
+        max_questions: int = MAX_QUESTIONS,
+        method: str = "auto",
+    ) -> AutoLabels:
+        """Label as many unanswered rows as an audit shows to be at most `max_error` wrong.
+
+        Args:
+            ask: Given ids, returns their labels. None counts as an error. Answers are taught.
+            max_error: The share of the returned labels that may be wrong.
+            max_questions: The most ids that `ask` is given in all.
+            method: "auto" labels by this learner's model, and "triplet-al" by Triplet AL.
+        """
+        earlier_tries = self._audits_tried
+
+        def ask_and_count(ids: NDArray[np.int64]) -> Any:
+            self._audits_tried = earlier_tries + 1
+            return ask(ids)
+
+        return autolabel(self, ask_and_count, max_error, max_questions, method, earlier_tries)
 
     def likeliest(self, ids: Any = None) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
         """For some rows or all, the likeliest class's place in `classes_`, and its probability."""

@@ -1,6 +1,7 @@
 """What some models can do beyond giving probabilities. A strategy names one as its `needs`."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
 from torch import Tensor, nn
 
@@ -37,6 +38,10 @@ class OpenSetModel(ABC):
     def outlier_probabilities(self, pool: Pool, rows: Tensor) -> Tensor:
         """From 0 to 1, of shape (rows,)."""
 
+    def strangeness(self, pool: Pool, rows: Tensor) -> Tensor:
+        """Ranks rows as `outlier_probabilities` does. Override it where those saturate at 1."""
+        return self.outlier_probabilities(pool, rows)
+
 
 class TorchClassifier(ABC):
     """Predicts with a plain torch module, which can be differentiated and exported."""
@@ -56,3 +61,22 @@ class Continuing(ABC):
     @abstractmethod
     def recall(self, memory: dict[str, Tensor]) -> None:
         """Make the next fit start from what `memory` returned."""
+
+
+def joint_memory(models: Sequence[object]) -> dict[str, Tensor]:
+    """The memories of those of `models` that have one, in one table."""
+    return {
+        f"{place}/{key}": value
+        for place, model in enumerate(models)
+        if isinstance(model, Continuing)
+        for key, value in model.memory().items()
+    }
+
+
+def recall_jointly(models: Sequence[object], memory: dict[str, Tensor]) -> None:
+    for place, model in enumerate(models):
+        if isinstance(model, Continuing):
+            prefix = f"{place}/"
+            model.recall(
+                {k.removeprefix(prefix): v for k, v in memory.items() if k.startswith(prefix)}
+            )

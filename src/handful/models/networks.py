@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from handful.errors import InputError, WeightsError
+from handful.features.backbone import Normalise
 from handful.features.image_pool import ImagePool
 from handful.features.pool import Pool
 
@@ -28,16 +29,12 @@ class Trunk(nn.Sequential):
 class Prepare(nn.Module):
     """Scales images to a network's size and standardises their colours."""
 
-    mean: Tensor
-    std: Tensor
-
     def __init__(
         self, size: int, mean: tuple[float, ...] = (0.5,) * 3, std: tuple[float, ...] = (0.25,) * 3
     ) -> None:
         super().__init__()
         self.size = size
-        self.register_buffer("mean", torch.tensor(mean)[:, None, None])
-        self.register_buffer("std", torch.tensor(std)[:, None, None])
+        self.normalise = Normalise(mean, std)
 
     def forward(self, images: Tensor) -> Tensor:
         side = images.shape[-1]
@@ -45,7 +42,7 @@ class Prepare(nn.Module):
             images = F.adaptive_avg_pool2d(images, self.size)
         elif side < self.size:
             images = F.interpolate(images, size=self.size, mode="bilinear")
-        return (images - self.mean) / self.std
+        return self.normalise.forward(images)
 
 
 class Scale(nn.Module):

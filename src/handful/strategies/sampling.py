@@ -4,7 +4,6 @@ from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from handful.errors import InputError
@@ -42,7 +41,7 @@ class SamplingStrategy(ScoreStrategy):
 
     def scores(self, state: Round) -> Tensor:
         model = state.model(Sampler)  # type: ignore[type-abstract]
-        seed = int(torch.randint(2**62, (), generator=state.generator))
+        seed = state.draw_seed()
         return map_blocks(
             lambda rows: self.disagreement(
                 model.sampled_probabilities(state.pool, rows, self.samples, seed)

@@ -1,0 +1,83 @@
+"""Triplet AL's teacher: an embedding in which each class gathers round a centre."""
+
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from handful.errors import InputError
+from handful.features.blocks import map_blocks
+from handful.features.pool import Pool
+from handful.models.abilities import Teacher
+from handful.models.base import Examples
+from handful.models.batches import Batch
+from handful.models.network_model import NetworkModel
+from handful.models.networks import Trunk
+from handful.models.triplet import batch_hard_loss, class_centres, squared_distances
+
+
+class UnitLength(nn.Module):
+    def forward(self, vectors: Tensor) -> Tensor:
+        return F.normalize(vectors.float())
+
+
+class NearestCentre(nn.Module):
+    """Logits that fall with the squared distance to each centre."""
+
+    centres: Tensor
+
+    def __init__(self, centres: Tensor, temperature: float) -> None:
+        super().__init__()
+        self.register_buffer("centres", centres)
+        self.temperature = temperature
+
+    def forward(self, embeddings: Tensor) -> Tensor:
+        with torch.autocast(embeddings.device.type, enabled=False):
+            return -squared_distances(embeddings, self.centres) / self.temperature
+
+
+@dataclass(kw_only=True)
+class TripletTeacher(NetworkModel[nn.ModuleDict], Teacher):
+    image_network = "resnet50"
+
+    embedding_width: int = 128
+    margin: float = 0.2
+    balanced: bool = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.embedding_width < 1 or self.margin <= 0:
+            raise InputError("The settings embedding_width and margin must be above 0.")
+
+    def build(self, trunk: Trunk, pool: Pool, n_classes: int) -> nn.ModuleDict:
+        projection = nn.Linear(trunk.width, self.embedding_width)
+        return nn.ModuleDict({"trunk": trunk, "embed": nn.Sequential(projection, UnitLength())})
+
+    def loss(self, batch: Batch) -> Tensor:
+        return batch_hard_loss(self._embed(batch.inputs), batch.targets, self.margin)
+
+    def fit(self, pool: Pool, examples: Examples, seed: int) -> None:
+        super().fit(pool, examples, seed)
+        embeddings = self.infer(self._embed, pool, examples.rows)
+        self.centres = class_centres(embeddings, examples.targets, examples.n_classes)
+        spread = (embeddings - self.centres[examples.targets]).square().sum(dim=1).mean()
+        self._temperature = max(float(spread) / 4, 1e-3)
+
+    def embeddings(self, pool: Pool, rows: Tensor) -> Tensor:
+        return self.infer(self._embed, pool, rows)
+
+    def centre_distances(self, pool: Pool, rows: Tensor) -> Tensor:
+        return map_blocks(
+            lambda block: squared_distances(self.infer(self._embed, pool, block), self.centres),
+            rows,
+            self.embedding_width,
+        )
+
+    def classifier(self) -> nn.Sequential:
+        nearest = NearestCentre(self.centres, self._temperature)
+        return nn.Sequential(self.net["trunk"], self.net["embed"], nearest).eval()
+
+    def _embed(self, inputs: Tensor) -> Tensor:
+        embeddings: Tensor = self.net["embed"](self.net["trunk"](inputs))
+        return embeddings
