@@ -23,6 +23,11 @@ def as_list(values: Any) -> list[Any]:
     )
 
 
+def check_batch_size(n: Any) -> None:
+    if isinstance(n, bool) or not isinstance(n, int | np.integer) or n < 0:
+        raise InputError(f"The number of questions must be a whole number from 0, not {n!r}.")
+
+
 def as_rows(ids: Any, n_rows: int) -> list[int]:
     rows = [as_list(row)[0] if isinstance(row, torch.Tensor) else row for row in as_list(ids)]
     for row in rows:

@@ -96,8 +96,7 @@ class ActiveLearner:
 
     def query(self, n: int = 1, exclude: Any = ()) -> NDArray[np.int64]:
         """The ids of up to `n` unlabelled rows, most useful first. It reserves nothing."""
-        if isinstance(n, bool) or not isinstance(n, int | np.integer) or n < 0:
-            raise InputError(f"The number of questions must be a whole number from 0, not {n!r}.")
+        answers.check_batch_size(n)
         state = self.round(exclude)
         n = min(int(n), len(state.candidates))
         if n == 0:

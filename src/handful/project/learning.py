@@ -70,9 +70,7 @@ class ProjectLearner:
     @property
     def class_ids(self) -> NDArray[np.int64]:
         """In the order of the model's columns."""
-        return np.array(
-            [JUNK_ID if c == JUNK else c for c in self.learner.classes_], dtype=np.int64
-        )
+        return np.array(list(map(as_class_id, self.learner.classes_)), dtype=np.int64)
 
     @property
     def can_guess(self) -> bool:
@@ -109,6 +107,10 @@ class ProjectLearner:
             image: dict(zip(class_ids[best].tolist(), chances, strict=True))
             for image, best, chances in zip(rows, columns.numpy(), values.tolist(), strict=True)
         }
+
+
+def as_class_id(label: Label) -> int:
+    return JUNK_ID if label == JUNK else int(label)
 
 
 def _as_label(class_id: int) -> Label:

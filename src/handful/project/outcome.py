@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from handful.labels import Source
+from handful.project.auditing import Auditor
 from handful.project.learning import ProjectLearner
 from handful.project.workspace import Workspace
 
@@ -28,6 +29,8 @@ def outcomes(space: Workspace, learner: ProjectLearner | None) -> dict[int, Outc
             strict=True,
         ):
             found[image] = Outcome(names[class_id], Source.PREDICTED, confidence)
+    for image, (class_id, confidence) in Auditor(space).auto_labels().items():
+        found[image] = Outcome(classes.name(class_id), Source.AUTO, confidence)
     for image, class_id in labels.items():
         found[image] = Outcome(classes.name(class_id), Source.HUMAN, 1.0)
     return found

@@ -3,17 +3,22 @@
 import getpass
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from handful.errors import InputError, NotReadyError
+from handful.learning.answers import check_batch_size
+from handful.learning.audit import MAX_QUESTIONS
 from handful.progress import Progress, silent
-from handful.project import scanning
+from handful.project import scanning, spot_check
+from handful.project.auditing import Auditor, AuditReport
 from handful.project.classes import clean_name
 from handful.project.history import Action, Answer, How
 from handful.project.learning import EmbeddedImages, ProjectLearner
 from handful.project.outcome import outcomes
+from handful.project.status import Status, status
 from handful.project.store import FILE_NAME, Store
 from handful.project.workspace import Workspace
 from handful.strategies import STRATEGIES
@@ -87,16 +92,62 @@ class Project:
         self.space.history.add_classes(names, self.who)
         return scanning.scan(self.space, listing, spec, self.device, self.progress)
 
-    def next(self, n: int = 20, strategy: str = "auto", *, seed: int = 0) -> list[Question]:
-        """The images most worth labelling now. Asking again gives the same ones."""
+    def next(
+        self, n: int = 20, strategy: str = "auto", *, random: bool = False, seed: int = 0
+    ) -> list[Question]:
+        """The images most worth labelling now. Asking again gives the same ones.
+
+        While an audit is open, the default strategy gives the audit's questions.
+
+        Args:
+            random: Draw uniformly instead, for the accuracy in `status`.
+        """
         STRATEGIES.find(strategy)
-        learner = self.learner(strategy, seed)
-        chosen = learner.choose(n, exclude=self.space.history.current())
-        suggestions, classes = learner.suggest(chosen), self.space.history.classes()
+        check_batch_size(n)
+        if random and strategy != "auto":
+            raise InputError("Ask for random questions or name a strategy, not both.")
+        suggestions: dict[int, int] = {}
+        if random:
+            chosen = spot_check.questions(self.space, self.embedded_images(), n)
+        elif strategy != "auto" or not (chosen := Auditor(self.space).questions(n)):
+            learner = self.learner(strategy, seed)
+            chosen = learner.choose(n, exclude=self.space.history.current())
+            suggestions = learner.suggest(chosen)
+        classes = self.space.history.classes()
         return [
             Question(self._path(i), classes.name(suggestions[i]) if i in suggestions else None)
             for i in chosen
         ]
+
+    def status(self) -> Status:
+        """Counts, measured accuracy, doubtful labels, and whether more labels will help."""
+        return status(self.space, self.learner())
+
+    def autolabel(
+        self,
+        max_error: float = 0.05,
+        method: str = "auto",
+        *,
+        max_questions: int = MAX_QUESTIONS,
+        again: bool = False,
+    ) -> AuditReport:
+        """Begin an audit, or report on the one with these terms.
+
+        While its state is "open", answer what `next` gives, and then call this again.
+
+        Args:
+            max_error: The share of automatic labels that may be wrong.
+            method: "auto", or "triplet-al" for Triplet AL's labels.
+            again: Begin afresh even so. Each try lowers the confidence of the promise.
+        """
+        auditor, cost = Auditor(self.space), ""
+        if again or not auditor.settles(max_error, max_questions, method):
+            proposal = auditor.propose(self.learner(), max_error, max_questions, method)
+            auditor.start(proposal)
+            cost = str(proposal) if proposal.fewest else ""
+        report = auditor.report()
+        assert report is not None
+        return replace(report, message=cost or report.message)
 
     def label(self, labels: Mapping[str, str | None]) -> None:
         """Record labels by path, as one action. None takes a label back."""

@@ -1,0 +1,201 @@
+"""Audits in a project: begun at one time, answered through the page or sheets, ended at another."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from handful.learning import audit as rules
+from handful.learning.audit import MAX_QUESTIONS, Audit
+from handful.learning.autolabel import no_promise, percent, promise, rank_unanswered
+from handful.project.coverage import Coverage, coverage
+from handful.project.learning import ProjectLearner
+from handful.project.stored_audit import Frozen, StoredAudit
+from handful.project.workspace import Workspace
+
+SCOPE = "The promise is about these images as a whole, not about each class or later images."
+
+
+@dataclass(frozen=True)
+class AuditReport:
+    """The latest audit, and the promise in force, which may come from an earlier one."""
+
+    state: Literal["open", "promised", "failed"]
+    message: str
+    max_error: float
+    answered: int
+    max_questions: int
+    to_ask: int = 0
+    """The fewest further answers that could end it with every set passed that still can."""
+    auto: int = 0
+    """Files labelled automatically."""
+    bound: float | None = None
+    """The share of those that may be wrong. It can pass `max_error` as the set shrinks."""
+    confidence: float | None = None
+
+    def __str__(self) -> str:
+        return self.message
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """An audit that has been designed but not begun."""
+
+    plan: Audit
+    frozen: Frozen
+    method: str
+    after_action: int
+    confidence: float
+    fewest: int
+    """Questions, if the model is right about every one; 0 if nothing could be promised."""
+    likely: int
+
+    def __str__(self) -> str:
+        if not self.fewest:
+            return no_promise(self.plan.max_error, 0)
+        cost = (
+            f"An audit for at most {percent(self.plan.max_error)} wrong takes about "
+            f"{max(self.likely, self.fewest)} answers: {self.fewest} if the model is right about "
+            f"every one, and never more than {self.plan.budget}."
+        )
+        if self.plan.risk == rules.RISK:
+            return cost
+        return f"{cost} Counting earlier tries, its confidence is {percent(self.confidence, int)}."
+
+
+class Auditor:
+    def __init__(self, space: Workspace) -> None:
+        self._space = space
+
+    def propose(
+        self,
+        learner: ProjectLearner,
+        max_error: float = 0.05,
+        max_questions: int = MAX_QUESTIONS,
+        method: str = "auto",
+    ) -> Proposal:
+        """Freeze the learner's labels and say what an audit of them would cost."""
+        rules.check_terms(max_error, max_questions)
+        after_action, tries = self._space.history.revision(), _tries(self._audits())
+        ranking = rank_unanswered(learner.learner, method)
+        images = learner.images.ids[ranking.rows]
+        is_open = ~np.isin(images, list(self._space.history.labels()))  # the learner may be behind
+        frozen = Frozen(
+            images[is_open],
+            learner.class_ids[ranking.columns[is_open]],
+            ranking.confidences[is_open],
+        )
+        seed = [self._space.store.setting("salt"), after_action, tries]
+        plan = Audit.design(
+            learner.images.copies[ranking.rows[is_open]],
+            *(max_error, rules.risk_of_try(tries), max_questions, np.random.default_rng(seed)),
+        )
+        return Proposal(
+            *(plan, frozen, method, after_action, rules.confidence_after(tries + 1)),
+            fewest=len(plan.standing({}).questions),
+            likely=plan.likely_cost(frozen.confidences),
+        )
+
+    def start(self, proposal: Proposal) -> None:
+        """Begin an audit, in place of any that is open. One with no answers has cost no risk."""
+        StoredAudit.save(
+            self._space, proposal.after_action, proposal.method, proposal.plan, proposal.frozen
+        )
+
+    def settles(self, max_error: float, max_questions: int, method: str) -> bool:
+        """Whether the latest audit has these terms, and trying again has no better prospects."""
+        audits = self._audits()
+        if not audits:
+            return False
+        latest = audits[-1]
+        terms = latest.plan.max_error, latest.plan.budget, latest.method
+        if terms != (max_error, max_questions, method) or not latest.plan.sets:
+            return False
+        if _is_open(latest) or isinstance(coverage(latest), Coverage):
+            return True
+        return latest.closed_by == self._space.history.revision()
+
+    def questions(self, n: int, exclude: Collection[int] = ()) -> list[int]:
+        """The open audit's next images. Show them with no suggestion."""
+        while (audits := self._audits()) and _is_open(latest := audits[-1]):
+            wanted = latest.frozen.images[latest.plan.standing(latest.verdicts).questions].tolist()
+            images = [image for image in wanted if image not in exclude][:n]
+            if all(image in latest.asked for image in images):
+                return images
+            latest.note_asked(images)  # and look again: some may be answered or gone already
+        return []
+
+    def auto_labels(self) -> dict[int, tuple[int, float]]:
+        """The class id and the confidence of each image that a promise covers."""
+        covered = _in_force(self._audits())
+        if covered is None:
+            return {}
+        frozen, ranks = covered.audit.frozen, covered.ranks
+        labels = zip(
+            frozen.classes[ranks].tolist(), frozen.confidences[ranks].tolist(), strict=True
+        )
+        return dict(zip(frozen.images[ranks].tolist(), labels, strict=True))
+
+    def report(self) -> AuditReport | None:
+        """None if there has never been an audit."""
+        audits = self._audits()
+        if not audits:
+            return None
+        latest, covered = audits[-1], _in_force(audits)
+        plan, answered = latest.plan, len(latest.verdicts)
+        to_ask = len(plan.standing(latest.verdicts).questions) if _is_open(latest) else 0
+        state: Literal["open", "promised", "failed"] = "failed"
+        if to_ask:
+            state = "open"
+            lines = [
+                f"The audit is open: {answered:,} answered, and about {to_ask:,} to go if the "
+                "model is right about them."
+            ]
+        elif covered and covered.audit is latest:
+            state, lines = "promised", []
+        elif isinstance(why := coverage(latest), str):
+            lines = [f"The audit's promise no longer stands: {why}. Start another."]
+        else:
+            lines = [no_promise(plan.max_error, answered)]
+        if covered is None:
+            return AuditReport(
+                state, "\n".join(lines), plan.max_error, answered, plan.budget, to_ask
+            )
+
+        confidence = rules.confidence_after(_tries(audits) - (state == "open" and answered > 0))
+        images = self._space.catalogue.images()
+        unanswered = images.copies[~np.isin(images.ids, list(self._space.history.labels()))].sum()
+        sentence = promise(
+            covered.files, covered.bound, confidence, int(unanswered) - covered.files
+        )
+        lines += [f"An earlier audit stands: {sentence}" if lines else sentence]
+        return AuditReport(
+            *(state, "\n".join([*lines, *covered.caveats, SCOPE]), plan.max_error, answered),
+            *(plan.budget, to_ask, covered.files, covered.bound, confidence),
+        )
+
+    def _audits(self) -> list[StoredAudit]:
+        """Every audit, after closing the latest if its last answer has come."""
+        audits = StoredAudit.load_all(self._space)
+        if audits and audits[-1].closed_by is None:
+            plan, verdicts = audits[-1].plan, audits[-1].verdicts
+            standing = plan.standing(verdicts)
+            if not standing.questions:
+                promised = plan.promised(standing.passed, verdicts)
+                audits[-1].close(plan.sets.index(promised) + 1 if promised else 0)
+                return StoredAudit.load_all(self._space)
+        return audits
+
+
+def _is_open(audit: StoredAudit) -> bool:
+    return audit.closed_by is None and bool(audit.plan.sets) and not audit.classes_were_split
+
+
+def _tries(audits: list[StoredAudit]) -> int:
+    return sum(bool(audit.verdicts) for audit in audits)
+
+
+def _in_force(audits: list[StoredAudit]) -> Coverage | None:
+    promises = (coverage(audit) for audit in reversed(audits))
+    return next((found for found in promises if isinstance(found, Coverage)), None)

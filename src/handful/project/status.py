@@ -1,0 +1,131 @@
+"""Where a project stands, and whether more labels will help."""
+
+import random
+from collections import Counter
+from dataclasses import dataclass
+
+from handful.labels import JUNK, Source
+from handful.learning import evaluation
+from handful.learning.evaluation import Accuracy, CurvePoint, RandomSample
+from handful.project import spot_check
+from handful.project.advice import advise
+from handful.project.auditing import Auditor, AuditReport
+from handful.project.history import Entry, How
+from handful.project.learning import ProjectLearner, as_class_id
+from handful.project.outcome import outcomes
+from handful.project.workspace import Workspace
+
+_SMALLEST_SAMPLE = 20
+
+
+@dataclass(frozen=True)
+class ClassCount:
+    """Files, by the source of their label."""
+
+    name: str
+    human: int
+    auto: int
+    predicted: int
+
+
+@dataclass(frozen=True)
+class Doubt:
+    image: int
+    path: str
+    label: str
+    suggestion: str
+    doubt: float
+    """How much likelier the suggestion is than the label, to a model that never saw the label."""
+
+
+@dataclass(frozen=True)
+class Status:
+    """Counts are of files, so identical copies count as many."""
+
+    files: int
+    human: int
+    auto: int
+    predicted: int
+    skipped: int
+    not_embedded: int
+    classes: list[ClassCount]
+    accuracy: Accuracy | None
+    """Of the model over the whole folder, from random questions alone. Skips count as wrong."""
+    random_pending: int
+    """Random questions that have been asked but not answered."""
+    curve: list[CurvePoint]
+    advice: str
+    audit: AuditReport | None
+    doubtful: list[Doubt]
+    problems: dict[str, str]
+    """The files that are not used, each with the reason."""
+
+
+def status(space: Workspace, learner: ProjectLearner) -> Status:
+    files, answers = space.catalogue.files(), space.history.current()
+    counts = _class_counts(space, learner, files)
+    skipped = {entry.image for entry in answers.values() if entry.how is How.SKIPPED}
+    drawn = spot_check.sample(space, learner.images)
+    accuracy, curve = None, []
+    if learner.can_guess:
+        sample = _usable(drawn, learner)
+        accuracy = evaluation.accuracy(learner.learner, sample) if sample else None
+        curve = evaluation.earlier_points(learner.learner, _order(answers, learner), sample)
+        today = accuracy.estimate if accuracy else None
+        curve.append(CurvePoint(len(learner.learner.answers), 1.0, today))
+    audit = Auditor(space).report()
+    total = len(files) + len(space.catalogue.unhashed())
+    human = sum(count.human for count in counts)
+    return Status(
+        files=total,
+        human=human,
+        auto=sum(count.auto for count in counts),
+        predicted=sum(count.predicted for count in counts),
+        skipped=sum(image in skipped for image in files.values()),
+        not_embedded=max(total - int(learner.images.copies.sum()), 0),
+        classes=counts,
+        accuracy=accuracy,
+        random_pending=drawn.pending,
+        curve=curve,
+        advice=advise({count.name: count.human for count in counts}, total - human, curve, audit),
+        audit=audit,
+        doubtful=doubtful(space, learner),
+        problems=space.catalogue.problems(),
+    )
+
+
+def doubtful(space: Workspace, learner: ProjectLearner) -> list[Doubt]:
+    """People's labels that the other labels speak against, the most doubtful first."""
+    classes, found = space.history.classes(), []
+    for row, opinion in evaluation.doubts(learner.learner).items():
+        image = int(learner.images.ids[row])
+        if opinion.support < 0 and (paths := space.catalogue.paths(image)):
+            label = classes.name(as_class_id(learner.learner.answers[row]))
+            suggestion = classes.name(as_class_id(opinion.label))
+            found.append(Doubt(image, paths[0], label, suggestion, -opinion.support))
+    return found
+
+
+def _class_counts(
+    space: Workspace, learner: ProjectLearner, files: dict[str, int]
+) -> list[ClassCount]:
+    found = outcomes(space, learner)
+    tally = Counter(found[image][:2] for image in files.values() if image in found)
+    names = list(space.history.classes().names.values())
+    names += [JUNK] * any(label == JUNK for label, _ in tally)
+    return [ClassCount(name, *(tally[name, source] for source in Source)) for name in names]
+
+
+def _usable(drawn: spot_check.Sample, learner: ProjectLearner) -> RandomSample | None:
+    rows = learner.images.rows(drawn.answered)
+    # A learner that is a moment behind the history lacks the latest answers.
+    answered = [rows[image] for image in drawn.answered if rows[image] in learner.learner.answers]
+    enough = len(answered) + drawn.skipped >= _SMALLEST_SAMPLE
+    return RandomSample(answered, drawn.skipped) if enough else None
+
+
+def _order(answers: dict[int, Entry], learner: ProjectLearner) -> list[int]:
+    """The taught rows by time. One action's are shuffled, since imports come sorted by class."""
+    entries = random.Random(0).sample(list(answers.values()), len(answers))
+    rows = learner.images.rows(entry.image for entry in sorted(entries, key=lambda e: e.action))
+    return [row for row in rows.values() if row in learner.learner.answers]
