@@ -33,6 +33,14 @@ def file_names(paths: Sequence[str]) -> list[str]:
     ]
 
 
+def distinct_stems(paths: Sequence[str]) -> list[str]:
+    """The same paths, except that `1.png` beside `1.jpg` becomes `1~2.png`, and `\\` is `_`."""
+    paths = [path.replace("\\", "_") for path in paths]
+    suffixes = [PurePosixPath(path).suffix for path in paths]
+    stems = _distinct(map(str.removesuffix, paths, suffixes))
+    return [stem + suffix for stem, suffix in zip(stems, suffixes, strict=True)]
+
+
 def copy_image(image: Path, target: Path) -> None:
     """A real copy: through a link, editing the export would change the original."""
     target.parent.mkdir(parents=True, exist_ok=True)

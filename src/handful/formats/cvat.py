@@ -1,7 +1,8 @@
 """CVAT for images 1.1, with one tag an image."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 from xml.etree import ElementTree
@@ -9,7 +10,7 @@ from xml.etree.ElementTree import Element, SubElement
 from zipfile import ZipFile
 
 from handful.errors import InputError
-from handful.formats.copies import copy_image
+from handful.formats.copies import copy_image, distinct_stems
 from handful.formats.files import check_size, check_unpacked_size
 from handful.formats.records import LabelSet, Record
 from handful.labels import Source
@@ -24,7 +25,8 @@ _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 def read(file: Path) -> Iterator[Record]:
     check_size(file.name, file.stat().st_size)
     with file.open("rb") as stream:
-        yield from _records(stream)
+        for record in _records(stream):
+            yield replace(record, copy=file.parent / "images" / record.path)
 
 
 def read_archive(file: Path) -> Iterator[Record]:
@@ -37,12 +39,14 @@ def read_archive(file: Path) -> Iterator[Record]:
 
 
 def write(labels: LabelSet, out: Path) -> None:
-    write_annotations(labels, out / ANNOTATIONS)
-    for record in labels.records:
-        copy_image(labels.root / record.path, out / "images" / record.path)
+    # Datumaro, which CVAT is built on, knows an image by its path without the extension.
+    names = distinct_stems([record.path for record in labels.records])
+    for record, name in zip(labels.records, names, strict=True):
+        copy_image(labels.root / record.path, out / "images" / name)
+    write_annotations(labels, out / ANNOTATIONS, names)
 
 
-def write_annotations(labels: LabelSet, out: Path) -> None:
+def write_annotations(labels: LabelSet, out: Path, names: Sequence[str] = ()) -> None:
     root = Element("annotations")
     SubElement(root, "version").text = "1.1"
     task = SubElement(SubElement(root, "meta"), "task")
@@ -56,7 +60,8 @@ def write_annotations(labels: LabelSet, out: Path) -> None:
         SubElement(label, "attributes")
     for number, record in enumerate(labels.records):
         width, height = labels.size_of(labels.root / record.path)
-        image = SubElement(root, "image", id=str(number), name=_checked(record.path))
+        name = _checked(names[number] if names else record.path)
+        image = SubElement(root, "image", id=str(number), name=name)
         image.attrib.update(width=str(width), height=str(height))
         if record.label is not None:
             source = "auto" if record.is_from_model else "manual"

@@ -117,15 +117,14 @@ def _one_label_each(
     given: Sequence[Record], files: Mapping[str, int]
 ) -> tuple[dict[int, str], list[str]]:
     """The label of each image, and a note on identical files whose labels differ."""
-    by_path: dict[str, dict[str, Record]] = defaultdict(dict)
+    by_file: dict[tuple[str, Path | None], dict[str, Record]] = defaultdict(dict)
     by_image: dict[int, dict[str, Record]] = defaultdict(dict)
     for record in given:
-        if record.copy is None:  # a copy stands for its content, not for the file that it matched
-            by_path[record.path].setdefault(str(record.label), record)
+        by_file[record.path, record.copy].setdefault(str(record.label), record)
         by_image[files[record.path]].setdefault(str(record.label), record)
     conflicts = [
         f"{path!r} is {_side_by_side(labels.values())}"
-        for path, labels in by_path.items()
+        for (path, _), labels in by_file.items()
         if len(labels) > 1
     ]
     _refuse("a file has two labels; keep one", conflicts)
