@@ -7,6 +7,7 @@ import typer
 from handful.cli import labelling
 from handful.cli.console import say
 from handful.cli.experiment import experiment
+from handful.cli.label import label
 from handful.errors import HandfulError
 
 app = typer.Typer(
@@ -17,6 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command("label")(label)
 app.command("scan")(labelling.scan)
 app.command("next")(labelling.next_questions)
 app.command("import")(labelling.import_labels)
