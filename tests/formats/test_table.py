@@ -86,7 +86,8 @@ def test_a_suggestion_is_never_a_label(read):
 
 
 def test_source_and_confidence_survive_a_german_spreadsheet(read):
-    ours, theirs = read("path;label;source;confidence\na.jpg;cat;Auto;0,93\nb.jpg;dog;flickr;high")
+    [ours] = read("path;label;source;confidence\na.jpg;cat;Auto;0,93")
+    [theirs] = read("path;label;source;confidence\nb.jpg;dog;flickr;high")
     assert (ours.source, ours.confidence) == (Source.AUTO, 0.93)
     assert (theirs.source, theirs.confidence) == (None, None)
 
@@ -95,6 +96,7 @@ def test_source_and_confidence_survive_a_german_spreadsheet(read):
     ("content", "message"),
     [
         ("", "empty"),
+        ("path,label,source\na.jpg,cat,predicte\nb.jpg,cat,human", "row 2, gives the source"),
         (b"\xd0\xcf\x11\xe0\0\0\0\0", "Save it as"),
         ("path,label\na.jpg,cat, black\n", "row 2, has more cells"),
         ('path,label\na.jpg,cat\nb.jpg,"dog\nc.jpg,cat\n', "line 3, is not valid CSV"),
@@ -102,7 +104,7 @@ def test_source_and_confidence_survive_a_german_spreadsheet(read):
         (saved(xlsx([["path", "label"], ["a.jpg", datetime.date(2024, 3, 1)]])), "row 2, holds a"),
         (saved(xlsx([["path", "label"], ["a.jpg", "#N/A"]])), "row 2, holds a"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_what_is_ambiguous_is_refused_with_its_place(read, content, message):
     with pytest.raises(InputError, match=message):

@@ -109,6 +109,16 @@ def test_cvat_marks_guesses_and_takes_back_only_those_edited(project, tmp_path):
     assert human_labels(project) == LABELS | {"2.png": "blue"}
 
 
+def test_fiftyone_guesses_stay_guesses_when_their_confidences_are_dropped(project, tmp_path):
+    project.export(tmp_path / "out", "fiftyone")
+    content = json.loads((tmp_path / "out/labels.json").read_text())
+    assert content["labels"]["0"] == content["labels"]["2"]["label"] == 0
+    content["labels"] = {"0": 0, "1": 1, "2": 0, "3": 0}
+    (tmp_path / "out/labels.json").write_text(json.dumps(content))
+    project.import_labels(tmp_path / "out")
+    assert human_labels(project) == LABELS | {"3.png": "red"}
+
+
 def test_an_export_inside_the_folder_is_not_scanned(project):
     project.export(project.folder / "out", "folders")
     assert project.scan().files == len(PATHS)

@@ -150,6 +150,14 @@ class TestOwnExport:
         back(rows)
         assert human_labels(project) == {"a.png": "red", "b.png": "blue", "cats/1.png": "green"}
 
+    def test_the_source_column_may_be_deleted(self, project, export, back):
+        rows = export()
+        for row in rows.values():
+            del row["source"]
+        rows["cats/1.png"]["label"] = "green"
+        back(rows)
+        assert human_labels(project) == {"a.png": "red", "b.png": "blue", "cats/1.png": "green"}
+
     def test_a_renamed_class_does_not_come_back(self, project, export, back):
         rows = export()
         project.rename_class("red", "crimson")

@@ -24,9 +24,11 @@ def read(content: dict[str, Any], folder: Path) -> Iterator[Record]:
             fields = item if isinstance(item, dict) else {"label": item}
             confidence = parse_confidence(fields.get("confidence"))
             source = parse_source((fields.get("attributes") or {}).get("source"))
-            source = source or (Source.HUMAN if confidence is None else Source.PREDICTED)
+            source = source or (None if confidence is None else Source.PREDICTED)
+            # FiftyOne exports no confidences unless it is asked to.
+            unmarked_in = None if source else "fiftyone"
             label = _class_name(fields["label"], classes)
-            yield Record(stem, label, source, confidence, "labels", copies.get(stem))
+            yield Record(stem, label, source, confidence, "labels", copies.get(stem), unmarked_in)
 
 
 def write(labels: LabelSet, out: Path) -> None:

@@ -29,7 +29,7 @@ def read_labels(source: Path, list_images: Callable[[Path], Sequence[str]]) -> l
         ) from error
     except (JSONDecodeError, ParseError, BadZipFile, ZlibError, EOFError) as error:
         raise InputError(f"{source} is damaged ({error}). Save or export it again.") from error
-    except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
+    except (AttributeError, LookupError, TypeError, ValueError, RuntimeError) as error:
         detail = f"{error} is missing" if isinstance(error, KeyError) else error
         raise InputError(
             f"{source} is not laid out like an export of Label Studio, CVAT, FiftyOne or Hugging "

@@ -21,6 +21,8 @@ class Record:
     """Its place in the file, in a user's words: "row 3", "task 12"."""
     copy: Path | None = None
     """The image itself, in formats that carry their images along."""
+    unmarked_in: str | None = None
+    """The format, if its tool may have dropped the mark that this label was a guess."""
 
     @property
     def is_from_model(self) -> bool:

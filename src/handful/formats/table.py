@@ -12,6 +12,7 @@ from handful.errors import InputError
 from handful.formats.files import MAX_ROWS, decode, read_bytes
 from handful.formats.records import Record, parse_confidence, parse_source
 from handful.formats.sheet import unguarded
+from handful.labels import Source
 
 Row: TypeAlias = Sequence[str | None]
 """None is a cell whose text a spreadsheet has destroyed, such as a date or an error."""
@@ -132,6 +133,7 @@ def _records(
     name: str, place: str, layout: _Layout, rows: Iterable[Row], copies_in: Path | None
 ) -> Iterator[Record]:
     header: tuple[str | None, str | None] | None = None
+    known_source, odd_source = False, ""
     for number, row in enumerate(rows, 1):
         if number > MAX_ROWS:
             raise InputError(f"{name} is over the limit of {MAX_ROWS:,} rows. Import it in parts.")
@@ -154,11 +156,20 @@ def _records(
                 f"{name}, {where}, has more cells than the first row. Name every column, and put "
                 "quotation marks around a name that holds the separator."
             )
+        said = (_cell(row, layout.source) or "").strip()
+        source = parse_source(said)
+        if source is not None:
+            known_source = True
+        elif said and not odd_source:
+            odd_source = f"{where}, gives the source {said!r}"
+        # In one of our own sheets, a slip in this column would make a guess pass for a person's.
+        if known_source and odd_source:
+            raise InputError(f"{name}, {odd_source}. Write one of: {', '.join(Source)}.")
         file_name = _cell(row, layout.file_name)
         yield Record(
             unguarded(path),
             unguarded(label) if label.strip() else None,
-            parse_source(_cell(row, layout.source)),
+            source,
             parse_confidence(_cell(row, layout.confidence)),
             where,
             copies_in / file_name if copies_in and file_name else None,

@@ -66,7 +66,7 @@ def export(
                 (draft / IGNORE_MARKER).write_bytes(_MARKER_TEXT)
             writer.write(labels, draft)
             # Before the file appears, or a crash could leave guesses that pass for a person's.
-            _remember(space, records, draft)
+            _remember(space, records, format, draft)
             if target.is_dir():
                 _remove(target)
     except OSError as error:
@@ -154,10 +154,10 @@ def _check_target(space: Workspace, target: Path, as_folder: bool, overwrite: bo
         )
 
 
-def _remember(space: Workspace, records: Sequence[Record], written: Path) -> None:
+def _remember(space: Workspace, records: Sequence[Record], format: str, written: Path) -> None:
     digests = [digest_of(written).hex()] if written.is_file() else []
     with space.store.transaction():
-        ledger.remember(space, records)
+        ledger.remember(space, records, format)
         recent = [*space.store.setting(_RECENT_FILES, []), *digests]
         space.store.set_setting(_RECENT_FILES, recent[-_RECENT_FILES_KEPT:])
 

@@ -10,6 +10,7 @@ from handful.errors import InputError
 from handful.formats.reading import read_labels
 from handful.formats.records import Record
 from handful.images.find import find_images
+from handful.labels import Source
 from handful.progress import Progress
 from handful.project import ledger
 from handful.project.classes import clean_name
@@ -179,7 +180,7 @@ def _outdated(
         f"{_shown(record)} was {record.label!r}, and is now "
         + (repr(now[image]) if image in now else "unlabelled")
         for record in left_over
-        if not record.is_from_model and now.get(image := files[record.path]) != record.label
+        if record.source is Source.HUMAN and now.get(image := files[record.path]) != record.label
     ]
     return _listed(
         "Not imported, as the label has changed since this export; to bring the old one back, "
@@ -193,9 +194,7 @@ def _counted(
 ) -> list[str]:
     counts = {
         "with no label": sum(record.label is None for record in records),
-        "with the model's own label, unchanged": sum(
-            records[position].is_from_model for position in unchanged
-        ),
+        "unchanged since the export": len(unchanged),
         "marked as a model's, and not from this project's exports; to take them as yours, "
         "import a sheet with only the columns path and label": len(unknown_guesses),
     }

@@ -13,18 +13,19 @@ class _Said(NamedTuple):
     label: str
     source: str
     confidence: float
+    format: str
     first: int
     last: int
     """The history's revisions at the first and the last export that held this row."""
 
 
-def remember(space: Workspace, records: Iterable[Record]) -> None:
+def remember(space: Workspace, records: Iterable[Record], format: str) -> None:
     revision = space.history.revision()
     space.store.write_many(
-        "INSERT INTO exported VALUES (?1, ?2, ?3, ?4, ?5, ?5) "
-        "ON CONFLICT DO UPDATE SET last_action = ?5",
+        "INSERT INTO exported VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6) "
+        "ON CONFLICT DO UPDATE SET last_action = ?6",
         (
-            (r.path, r.label, r.source, r.confidence, revision)
+            (r.path, r.label, r.source, r.confidence, format, revision)
             for r in records
             if r.label is not None
         ),
@@ -45,7 +46,7 @@ def sort_out(space: Workspace, records: Sequence[Record], paths: Sequence[str | 
     said = {
         position: _said_of(space, record.path) or _said_of(space, path)
         for position, (record, path) in enumerate(zip(records, paths, strict=True))
-        if record.source is not None and record.label is not None
+        if record.label is not None and (record.source or record.confidence or record.unmarked_in)
     }
     guesses = [position for position in said if records[position].is_from_model]
     alike = {p: [row for row in said[p] if _same_confidence(row, records[p])] for p in guesses}
@@ -59,6 +60,10 @@ def sort_out(space: Workspace, records: Sequence[Record], paths: Sequence[str | 
         record = records[position]
         if record.is_from_model:
             rows = [] if position in unknown else alike[position] or rows
+        elif record.unmarked_in:
+            rows = [row for row in rows if row.format == record.unmarked_in]
+        elif record.source is None:  # the column was deleted, but the confidences still tell
+            rows = [row for row in rows if _same_confidence(row, record)]
         else:
             rows = [row for row in rows if row.source == Source.HUMAN]
         if same := [row for row in rows if row.label == record.label]:
@@ -69,14 +74,16 @@ def sort_out(space: Workspace, records: Sequence[Record], paths: Sequence[str | 
     unchanged = {
         position
         for position, rows in twins.items()
-        if records[position].is_from_model or any(row.last >= made for row in rows)
+        if records[position].is_from_model
+        or any(row.source != Source.HUMAN or row.last >= made for row in rows)
     }
     return Sorted(unchanged, unknown)
 
 
 def _said_of(space: Workspace, path: str | None) -> list[_Said]:
     rows = space.store.read(
-        "SELECT label, source, confidence, first_action, last_action FROM exported WHERE path = ?",
+        "SELECT label, source, confidence, format, first_action, last_action FROM exported "
+        "WHERE path = ?",
         path,
     )
     return [_Said(*row) for row in rows]

@@ -65,9 +65,10 @@ CREATE TABLE exported (
     label TEXT NOT NULL,
     source TEXT NOT NULL,
     confidence REAL NOT NULL,
+    format TEXT NOT NULL,
     first_action INTEGER NOT NULL,  -- the latest action when an export first held this row
     last_action INTEGER NOT NULL,   -- and when one last did
-    PRIMARY KEY (path, label, source, confidence)
+    PRIMARY KEY (path, label, source, confidence, format)
 ) WITHOUT ROWID;
 
 CREATE TABLE audits (
