@@ -31,6 +31,7 @@ class NetworkModel(Training, Model[Pool], TorchClassifier, Continuing, Generic[N
 
     image_network: ClassVar[str] = "resnet18"
     feature_network: ClassVar[str] = "linear"
+    published_rate: ClassVar[float] = 3e-4
 
     network: str | None = None
     """The trunk's name; by default `image_network` or `feature_network`."""
@@ -38,9 +39,11 @@ class NetworkModel(Training, Model[Pool], TorchClassifier, Continuing, Generic[N
     """Whether a timm network starts from its published weights."""
     size: int | None = None
     """The side in pixels at which the trunk sees images."""
+    keep_statistics: bool = False
+    """Whether batch norm keeps the published statistics, which the heads were warmed up on."""
     dropout: float = 0.0
     rate: float | None = None
-    """By default 3e-4 from published weights, and 1e-3 from scratch."""
+    """By default `published_rate` from published weights, and 1e-3 from scratch."""
     balanced: bool = False
     """Whether classes take equal parts of each batch."""
     retrain: Literal["scratch", "all", "new"] = "scratch"
@@ -64,6 +67,9 @@ class NetworkModel(Training, Model[Pool], TorchClassifier, Continuing, Generic[N
     def loss(self, batch: Batch) -> Tensor:
         """The mean loss of `self.net`, with no host synchronisation and no shape from data."""
 
+    def warm_up(self, feed: Feed, n_classes: int, seed: int) -> None:
+        """A chance to fit the new heads alone, before their gradients reach published weights."""
+
     def fit(self, pool: Pool, examples: Examples, seed: int) -> None:
         self.fit_targets(
             pool, examples.rows, examples.targets, examples.n_classes, seed, examples.validation
@@ -81,14 +87,17 @@ class NetworkModel(Training, Model[Pool], TorchClassifier, Continuing, Generic[N
         """Fit to class numbers or, where the loss allows it, to (rows, classes) soft targets."""
         name = self.network_name(isinstance(pool, ImagePool))
         published = self.pretrained and name not in FEATURE_NETWORKS + FROM_SCRATCH
-        rate = self.rate or (3e-4 if published else 1e-3)
+        rate = self.rate or (self.published_rate if published else 1e-3)
         with seeded(seed, pool.device), torch.enable_grad():
             trunk = build_trunk(
                 name, pool, pretrained=self.pretrained, size=self.size, dropout=self.dropout
             )
+            trunk.keeps_statistics = published and self.keep_statistics
             self.net = self.build(trunk, pool, n_classes).to(pool.device)
             taught = self._carry_on(rows)
             feed = Feed(pool, rows[taught], targets[taught], self.balanced)
+            if published and not self._memory:
+                self.warm_up(feed, n_classes, seed)
             objective = Objective(self.net, self.loss, rate)
             self.history = train([objective], [feed], self, self._validation_loss(validation))
         if self.retrain != "scratch":

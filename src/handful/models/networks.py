@@ -2,6 +2,7 @@
 
 import math
 from difflib import get_close_matches
+from typing import Self
 
 import torch
 import torch.nn.functional as F
@@ -24,6 +25,15 @@ class Trunk(nn.Sequential):
     """A flat run of layers from inputs as `Pool.take` gives them to vectors of `width` numbers."""
 
     width: int
+    keeps_statistics = False
+    """Whether batch norm goes on using the statistics that it came with."""
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        for layer in self.modules():
+            if self.keeps_statistics and isinstance(layer, nn.BatchNorm2d):
+                layer.eval()
+        return self
 
 
 class Prepare(nn.Module):

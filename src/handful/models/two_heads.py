@@ -18,6 +18,7 @@ class TwoHeads(Student, TripletTeacher):
     """Predicts with the student's head, and measures distances with the teacher's."""
 
     image_network = Student.image_network
+    published_rate = Student.published_rate
 
     balanced: bool = True
     triplet_weight: float = 1.0
