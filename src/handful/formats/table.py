@@ -63,6 +63,7 @@ def _csv(name: str, content: bytes) -> Iterator[tuple[str, _Layout, Iterable[Row
         )
     if not text or text.isspace():
         raise InputError(f"{name} is empty. Check that it was saved.")
+    _check_rows(name, text.count("\n"))
     for find_layout in (_layout_by_header, _layout_without_header):
         for separator in _SEPARATORS:
             top = islice(_csv_rows(name, text, separator, strict=False), _ROWS_TO_HEADER)
@@ -135,8 +136,7 @@ def _records(
     header: tuple[str | None, str | None] | None = None
     known_source, odd_source = False, ""
     for number, row in enumerate(rows, 1):
-        if number > MAX_ROWS:
-            raise InputError(f"{name} is over the limit of {MAX_ROWS:,} rows. Import it in parts.")
+        _check_rows(name, number)
         path, label = _cell(row, layout.path), _cell(row, layout.label)
         if number == layout.header_row:
             header = (path, label)
@@ -174,6 +174,11 @@ def _records(
             where,
             copies_in / file_name if copies_in and file_name else None,
         )
+
+
+def _check_rows(name: str, rows: int) -> None:
+    if rows > MAX_ROWS:
+        raise InputError(f"{name} is over the limit of {MAX_ROWS:,} rows. Import it in parts.")
 
 
 def _cell(row: Row, column: int | None) -> str | None:
