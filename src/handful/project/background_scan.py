@@ -29,6 +29,7 @@ class BackgroundScan:
         self._thread: threading.Thread | None = None
         self._lock = threading.Lock()
         self._stopping = False
+        self._has_reported = False
         self._under_way = threading.Event()
         self.step: Step | None = None
         """None unless a scan is running."""
@@ -46,7 +47,7 @@ class BackgroundScan:
     def raise_early_error(self, timeout: float) -> None:
         """Wait a moment for the mistakes that show at once, such as a folder with no images."""
         self._under_way.wait(timeout)
-        if self.error:
+        if self.error and not self._has_reported:
             raise self.error
 
     def stop(self, timeout: float) -> None:
@@ -59,7 +60,7 @@ class BackgroundScan:
             return  # another of the project's jobs, such as an export
         if self._stopping:
             raise _StoppedError
-        self.step = Step(stage, done, total)
+        self.step, self._has_reported = Step(stage, done, total), True
         self._under_way.set()
 
     def _run(self) -> None:
@@ -69,7 +70,7 @@ class BackgroundScan:
             pass
         except Exception as error:  # nobody is above this thread to catch it
             self.error = error
-            if self._under_way.is_set():
+            if self._has_reported:
                 expected = isinstance(error, HandfulError | OSError)
                 _log.error("The scan stopped: %s", error, exc_info=not expected)
         finally:

@@ -73,6 +73,10 @@ class Refitter:
     def wake(self) -> None:
         self._wake.set()
 
+    @property
+    def is_behind(self) -> bool:
+        return self._fitted_up_to < self._standing().revision and self.error is None
+
     def caught_up(self) -> Fit:
         """Wait for a fit that knows every label given so far."""
         if self.fit is None:

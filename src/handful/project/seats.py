@@ -14,6 +14,7 @@ class _Seat:
     who: str
     images: list[int]
     seen: float
+    urgent: bool = False
 
 
 class Seats:
@@ -24,25 +25,33 @@ class Seats:
         self._seats: dict[str, _Seat] = {}
         self._lock = threading.RLock()
 
-    def renew(self, seat: str, who: str) -> int:
-        """Note that a seat is still taken, and return how many images it holds."""
+    def renew(self, seat: str, who: str, keep: bool) -> int:
+        """Note that a seat is still taken, and return how many images it now holds."""
         with self._lock:
-            found = self._taken().get(seat)
-            self._seats[seat] = _Seat(who, found.images if found else [], self._clock())
-            return len(self._seats[seat].images)
+            found = self._taken().get(seat) if keep else None
+            images, urgent = (found.images, found.urgent) if found else ([], False)
+            self._seats[seat] = _Seat(who, images, self._clock(), urgent)
+            return len(images)
 
     def deal(
-        self, seat: str, who: str, keep: Iterable[int], draw: Callable[[set[int]], list[int]]
+        self,
+        seat: str,
+        who: str,
+        keep: Iterable[int],
+        draw: Callable[[set[int]], list[int]],
+        urgent: bool = False,
     ) -> tuple[list[int], list[int]]:
         """Give a seat those of `keep` that no other holds, and what `draw` adds. Returns both.
 
-        `draw` is told which images are held. No other seat is served in between.
+        `draw` is told which images are held, and no other seat is served in between. An `urgent`
+        seat yields only to other urgent ones: a random sample cannot do without any of its images.
         """
         with self._lock:
-            others = {i for s, other in self._taken().items() if s != seat for i in other.images}
-            kept = [image for image in dict.fromkeys(keep) if image not in others]
-            drawn = draw(others | set(kept))
-            self._seats[seat] = _Seat(who, kept + drawn, self._clock())
+            rivals = [other for name, other in self._taken().items() if name != seat]
+            theirs = {i for other in rivals if other.urgent or not urgent for i in other.images}
+            kept = [image for image in dict.fromkeys(keep) if image not in theirs]
+            drawn = draw(theirs | set(kept))
+            self._seats[seat] = _Seat(who, kept + drawn, self._clock(), urgent)
             return kept, drawn
 
     def leave(self, seat: str) -> None:

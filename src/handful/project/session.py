@@ -100,10 +100,10 @@ class Session:
             free = [image for image in queue.images if image not in held and image not in answered]
             return alike_together(fit.learner.images, free[:n])
 
-        kept, dealt = self.seats.deal(seat, who, keep, draw)
-        self.refitter.wake()
-        coming = fit is None or (task is Task.LABEL and (not queue.is_all or bool(self.scan.step)))
         blind = task is not Task.LABEL
+        kept, dealt = self.seats.deal(seat, who, keep, draw, urgent=blind)
+        self.refitter.wake()
+        coming = fit is None or (not blind and (not queue.is_all or bool(self.scan.step)))
         return Deal(self.cards(kept, blind), self.cards(dealt, blind), coming or len(dealt) == n)
 
     def cards(self, images: Sequence[int], blind: bool = False) -> list[Card]:

@@ -56,7 +56,7 @@ class Guard:
             return PlainTextResponse("Open this page as localhost, or start it with --host.", 403)
         own_origins = None, f"http://{host}", f"https://{host}"
         foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site")
-        if headers.get("origin") not in own_origins or (foreign and request.url.path != "/"):
+        if headers.get("origin") not in own_origins or (foreign and request.scope["path"] != "/"):
             return PlainTextResponse("Other sites cannot use this page.", 403)
         if self._token is not None and (reply := self._ask_for_token(request, self._token)):
             return reply

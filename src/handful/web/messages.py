@@ -19,6 +19,8 @@ Person = Annotated[str, StringConstraints(strip_whitespace=True, max_length=80)]
 class Visit(BaseModel):
     seat: Token
     who: Person
+    asking: bool = False
+    """Whether the page still wants the images that it was dealt."""
 
 
 class Change(Visit):

@@ -15,7 +15,7 @@ def state(session: Session, visit: Visit) -> Json:
     step = scan.step
     summary: Json = {
         "folder": project.folder.resolve().name.encode(errors="replace").decode(),
-        "holds": session.seats.renew(visit.seat, visit.who),
+        "holds": session.seats.renew(visit.seat, visit.who, keep=visit.asking),
         "others": session.seats.people(besides=visit.seat),
         "scan": step and step._asdict(),
         "scan_error": scan.error and str(scan.error),
@@ -32,6 +32,7 @@ def state(session: Session, visit: Visit) -> Json:
             {"id": class_id, "name": name, "count": standing.counts[class_id]}
             for class_id, name in standing.classes.names.items()
         ],
+        "fitting": session.refitter.is_behind,
         "merged": standing.classes.merged,
         "images": len(fit.learner.images.ids) if fit else 0,
         "labelled": len(standing.labels),

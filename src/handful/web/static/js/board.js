@@ -18,7 +18,7 @@ export class Board {
    * `heading` is the grid's. `keys` are the view's own, by name. `onPaint` follows every repaint,
    * and `onResize` a change of tile size. A `blind` board gives no way to see the model's guess.
    */
-  constructor({ heading, keys, onPaint, onResize, blind = false, signal }) {
+  constructor({ heading, keys, onPaint = () => {}, onResize, blind = false, signal }) {
     Object.assign(this, { heading, onPaint, blind });
     this.zoom = new Zoom(() => this.#setZoom(false));
     this.grid = new Grid({
@@ -26,6 +26,7 @@ export class Board {
       mark: answerTo,
       onSelect: () => this.#paintZoom(),
       onOpen: () => this.#setZoom(true),
+      onLoad: onPaint,
     });
     this.sidebar = new Sidebar((label) => this.give(label));
     this.top = h("div.top");
@@ -170,7 +171,7 @@ export class Board {
 
   #tools(onResize) {
     const tool = (key, text) => button("quiet", () => this.keys[key](), kbd(key.trim() || "Space"), text);
-    const options = Object.keys(SIZES).map((name) => h("option", {}, name));
+    const options = Object.keys(SIZES).map((name) => h("option", { value: name }, `${name} tiles`));
     const size = h("select.quiet", { "aria-label": "Tile size", title: "Tile size" }, options);
     size.value = tileSize.get();
     size.onchange = () => {

@@ -15,8 +15,8 @@ export class Grid {
    * `heading(card)` is {label, text} for the band above a tile, which equal neighbours share.
    * `mark(card)` is the card's answer, or null.
    */
-  constructor({ heading, mark, onSelect, onOpen }) {
-    Object.assign(this, { heading, mark });
+  constructor({ heading, mark, onSelect, onOpen, onLoad }) {
+    Object.assign(this, { heading, mark, onLoad });
     this.selection = new Selection(() => {
       this.#paintSelection();
       onSelect();
@@ -68,6 +68,7 @@ export class Grid {
       ),
     );
     fill(this.list, this.#tiles);
+    this.#watchPictures();
     this.#arrange();
     this.selection.set(cards.length ? [0] : [], 0);
   }
@@ -87,7 +88,6 @@ export class Grid {
       tile.ariaLabel = [card.path, text || this.heading(card)?.text].filter(Boolean).join(", ");
     });
     this.#paintBands();
-    this.#watchPictures();
   }
 
   /** Fetch again the pictures that failed, as they do while the connection is lost. */
@@ -101,8 +101,12 @@ export class Grid {
   #watchPictures() {
     for (const tile of this.#tiles) {
       const image = tile.firstChild;
-      image.onload = image.onerror = () => tile.classList.toggle("broken", isBroken(image));
-      image.onload();
+      const mark = () => tile.classList.toggle("broken", isBroken(image));
+      mark();
+      image.onload = image.onerror = () => {
+        mark();
+        this.onLoad();
+      };
     }
   }
 

@@ -10,9 +10,6 @@ const storageKey = (task) => `hand ${state.project} ${task}`;
 
 export const forgetPages = (task) => sessionStorage.removeItem(storageKey(task));
 
-/** Whether a page of this task was left before Enter was pressed on it. */
-export const hasOpenPage = (task) => Boolean(JSON.parse(sessionStorage.getItem(storageKey(task)))?.[0]);
-
 export class Hand {
   page = null;
   /** False once the server has nothing more to ask. */

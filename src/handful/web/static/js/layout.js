@@ -11,21 +11,23 @@ export const tileSize = {
 };
 
 export function pageSize(width, height) {
-  const side = SIZES[tileSize.get()];
-  const columns = Math.max(Math.floor((width + GAP) / (side + GAP)), 1);
-  const rows = Math.max(Math.round((height + GAP) / (side + BAND + GAP)), 1);
-  return columns * Math.min(rows, Math.floor(MOST_TILES / columns));
+  const fitting = (room, each) => Math.max(Math.round((room + GAP) / (each + GAP)), 1);
+  // On a very large screen the tiles grow, and not the page.
+  const side = Math.max(SIZES[tileSize.get()], Math.sqrt((width * height) / MOST_TILES));
+  const rows = fitting(height, side + BAND);
+  const columns = fitting(width, Math.max((height + GAP) / rows - GAP - BAND, side / 2));
+  return rows * columns;
 }
 
-/** The columns that give `n` tiles their largest side. */
+/** The columns that give `n` tiles their largest side, in the fewest and fullest rows. */
 export function arrange(n, width, height) {
   let best = { columns: 1, side: 0 };
-  for (let columns = 1; columns <= n; columns++) {
-    const rows = Math.ceil(n / columns);
+  for (let rows = 1; rows <= n; rows++) {
+    const columns = Math.ceil(n / rows);
     const across = (width + GAP) / columns - GAP;
     const down = (height + GAP) / rows - GAP - BAND;
     const side = Math.floor(Math.min(across, down, 2 * SIZES[tileSize.get()]));
-    if (side >= best.side) best = { columns, side };
+    if (side > best.side) best = { columns, side };
   }
   return best;
 }

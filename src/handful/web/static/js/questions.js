@@ -2,18 +2,21 @@
 import { answerTo, record } from "./answers.js";
 import { Board, suggestionFor } from "./board.js";
 import { shownName } from "./classes.js";
-import { button, count, fill, h, kbd } from "./dom.js";
+import { button, count, fill, h, kbd, notice } from "./dom.js";
 import { on } from "./events.js";
 import { Hand } from "./hand.js";
 import { isBroken } from "./pictures.js";
-import { state } from "./server.js";
+import { me, state, trouble } from "./server.js";
+
+/** A page left unused for this long gives up its images, or it could hold up an audit for ever. */
+const IDLE_MS = 5 * 60_000;
 
 /**
  * `task` is "label", or one that is asked blind. `top(page)` fills the line above the grid, and
  * `empty(more)` is the notice for when there is no page. `onTurn(n)` follows a page of `n`.
- * Returns a function that repaints.
+ * While `isOver()`, the page needs no more answers. Returns its board.
  */
-export function askQuestions(parent, { task, top, empty, onTurn, signal }) {
+export function askQuestions(parent, { task, top, empty, onTurn, isOver, signal }) {
   const blind = task !== "label";
   const label = h("span");
   const primary = button("primary", goOn, label, kbd("Enter"));
@@ -45,17 +48,22 @@ export function askQuestions(parent, { task, top, empty, onTurn, signal }) {
   });
 
   const unanswered = () => board.grid.cards.filter((card) => !answerTo(card));
+  // A picture that failed is left unanswered, since the fault may be the connection's.
+  const isSeen = (card) => !isBroken(board.grid.pictureOf(card));
 
   /** What Enter would do: its words, and whether it may. */
   function next() {
     const open = unanswered();
-    const suggested = open.filter(suggestionFor).length;
+    const suggested = open.filter(isSeen).filter(suggestionFor).length;
     if (board.zoom.isOpen) {
       const [card] = board.grid.selected;
       return ["Accept this one", open.includes(card) && Boolean(suggestionFor(card))];
     }
+    if (isOver?.()) return ["See the outcome", true];
     if (!open.length) return ["Next page", board.grid.cards.length > 0];
-    if (suggested) return [`Accept ${count(suggested, "suggestion")}`, true];
+    // Nobody can have judged a picture that has not appeared.
+    const shown = open.every((card) => board.grid.pictureOf(card).complete);
+    if (suggested) return [`Accept ${count(suggested, "suggestion")}`, shown];
     if (blind || open.length === board.grid.cards.length) return [`${open.length} to label`, false];
     return [`Skip ${open.length} and go on`, true];
   }
@@ -63,38 +71,48 @@ export function askQuestions(parent, { task, top, empty, onTurn, signal }) {
   function goOn() {
     if (!next()[1]) return;
     if (board.zoom.isOpen) return board.give(suggestionFor(board.grid.selected[0]));
-    // Nobody can have judged a picture that has not appeared.
-    const pictureOf = (card) => board.grid.pictureOf(card);
-    if (!unanswered().every((card) => pictureOf(card).complete)) return;
     const answer = (card) => {
-      const label = isBroken(pictureOf(card)) ? undefined : suggestionFor(card);
+      const label = suggestionFor(card);
       return { card, label, how: label ? "accepted" : "skipped" };
     };
-    record(unanswered().map(answer));
+    const seen = unanswered().filter(isSeen);
+    if (seen.some(suggestionFor)) record(seen.map(answer));
+    else if (!blind) record(unanswered().map((card) => ({ card, how: "skipped" })));
     const done = board.grid.cards.length;
     hand.turn();
     onTurn?.(done);
   }
 
   function paint() {
-    if (!hand.page || !hand.isReady) board.say(hand.page ? h("div") : empty(hand.more));
+    if (!hand.page || !hand.isReady) {
+      const waiting = notice("No more pages for now", "They go on when the connection is back.");
+      board.say(trouble ? waiting : hand.page ? h("div") : empty(hand.more));
+    }
     const [words, allowed] = next();
     [label.textContent, primary.disabled] = [words, !allowed];
     const line = h("div.line", {}, top(board.grid.cards));
     if (!line.isEqualNode(board.top.firstChild)) fill(board.top, line);
   }
 
-  let seen;
+  let followed;
+  let lastUsed = performance.now();
+  for (const name of ["keydown", "pointermove", "pointerdown"]) {
+    addEventListener(name, () => (lastUsed = performance.now()), { signal });
+  }
+  signal.onabort = () => (me.asking = false);
   const follow = () => {
     const now = JSON.stringify([state.fit, state.revision]);
-    if (now !== seen || !state.holds || !hand.more) hand.refresh();
-    seen = now;
+    me.asking = performance.now() - lastUsed < IDLE_MS;
+    if (!me.asking) return;
+    if (now !== followed || !state.holds || !hand.more) hand.refresh();
+    followed = now;
   };
   on("state", follow, signal);
+  on("connection", paint, signal);
   on("undone", (ids) => (hand.returnTo(ids), board.select(ids)), signal);
   follow();
   board.paint();
-  return () => board.paint();
+  return board;
 }
 
 /** The largest groups first, and in each the surest first, so that the doubtful come last. */

@@ -2,6 +2,7 @@
 import { emit } from "./events.js";
 
 const SYNC_EVERY_MS = 1000;
+const SOONER_MS = 200;
 const PATIENCE_MS = 10_000;
 
 // Not crypto.randomUUID, which plain HTTP from another machine does not have.
@@ -11,6 +12,7 @@ export const newToken = () => crypto.getRandomValues(new Uint32Array(4)).join("-
 export const me = {
   seat: sessionStorage.getItem("seat") ?? newToken(),
   who: localStorage.getItem("who") ?? "",
+  asking: false, // whether this page wants to keep the images that it was dealt
 };
 sessionStorage.removeItem("seat");
 
@@ -62,7 +64,11 @@ export async function keepInSync() {
       trouble = error.message;
     }
     if (trouble !== before) emit("connection");
-    await pause(state.fit || trouble ? SYNC_EVERY_MS : SYNC_EVERY_MS / 4);
+    // Sooner while a model is on its way, so that the next page has its suggestions in time.
+    for (let waited = 0; waited < SYNC_EVERY_MS; waited += SOONER_MS) {
+      await pause(SOONER_MS);
+      if (document.hidden || (!trouble && (state.fitting || !state.fit))) break;
+    }
   }
 }
 

@@ -28,8 +28,8 @@ export class Sidebar {
       fill(this.list, classes.length ? classes.map((one, i) => this.#row(one, i)) : none);
     }
     classes.forEach((one, i) => setText(this.#counts[i], number(one.count)));
-    const total = `${number(state.labelled)} of ${number(state.images)} labelled`;
-    setText(this.total, state.images ? total : "");
+    const ofAll = state.scan ? "" : ` of ${number(state.images)}`;
+    setText(this.total, state.images ? `${number(state.labelled)}${ofAll} labelled` : "");
   }
 
   #row(found, place) {

@@ -1,9 +1,9 @@
 // The audit: its terms and cost, its questions, and its outcome.
+import { answerTo } from "../answers.js";
 import { button, fill, h, link, notice, number, percent } from "../dom.js";
 import { on } from "../events.js";
 import { follow } from "../follow.js";
-import { forgetPages, hasOpenPage } from "../hand.js";
-import { unsaved } from "../outbox.js";
+import { forgetPages } from "../hand.js";
 import { askQuestions } from "../questions.js";
 import { call, state } from "../server.js";
 import { toast } from "../toast.js";
@@ -14,7 +14,7 @@ const USUAL_BOUND = 0.05;
 export function auditView(parent, signal) {
   let report;
   let part;
-  let repaint;
+  let board;
   let leftQuestions = false;
 
   /** Replace the part on show, unless it is this one already. */
@@ -22,16 +22,16 @@ export function auditView(parent, signal) {
     if (part?.name === name) return;
     part?.visit.abort();
     part = { name, visit: new AbortController() };
-    repaint = draw(AbortSignal.any([signal, part.visit.signal]));
+    board = draw(AbortSignal.any([signal, part.visit.signal]));
   }
 
   function show(latest = report) {
     report = latest;
     // A page stays until Enter, even if its last answer ended the audit, so that a slip can be seen.
-    const midPage = part?.name === "questions" && (hasOpenPage("audit") || unsaved());
+    const midPage = board?.grid.cards.some(answerTo);
     if (!leftQuestions && (report?.state === "open" || midPage)) enter("questions", questions);
-    else enter(JSON.stringify([report, state.fit, Boolean(state.scan)]), summary);
-    repaint?.();
+    else enter(JSON.stringify([report, !state.fit, !state.scan]), summary);
+    board?.paint();
   }
 
   const questions = (partSignal) =>
@@ -48,6 +48,7 @@ export function auditView(parent, signal) {
           ? notice("One moment", "The audit is weighing the answers.")
           : notice("Waiting for the others", "The audit's last questions are with someone else."),
       onTurn: () => show(),
+      isOver: () => report.state !== "open",
       signal: partSignal,
     });
 

@@ -41,7 +41,6 @@ export function browseView(parent, signal, query) {
       return { label, text: shownName(label) + (show === "doubtful" ? "?" : "") };
     },
     keys: { Enter: () => turn(1), PageDown: () => turn(1), PageUp: () => turn(-1) },
-    onPaint: () => {},
     onResize: () => found?.length && open(first),
     signal,
   });

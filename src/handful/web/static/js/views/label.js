@@ -4,7 +4,7 @@ import { allClasses } from "../classes.js";
 import { h, kbd, link, notice } from "../dom.js";
 import { askQuestions } from "../questions.js";
 import { scanNotice } from "../scan.js";
-import { state, trouble } from "../server.js";
+import { state } from "../server.js";
 
 const LABELS_BEFORE_A_LOOK = 100;
 
@@ -30,7 +30,6 @@ function advice(page) {
 }
 
 function empty(more) {
-  if (trouble) return notice("No more pages for now", "They go on when the connection is back.");
   if (!state.fit) return scanNotice();
   if (more) return notice("Choosing the next images", "This takes a moment.");
   const others = state.others.length ? ", or is with someone else" : "";

@@ -27,8 +27,8 @@ function report(status) {
   const next = { open: ["audit", "Go on with the audit"], promised: ["export", "Export"] };
   const [view, words] = next[status.audit?.state] ?? ["audit", "Audit"];
   const steps = [
-    link(status.curve.length ? "button" : "button.primary", "label", "Label more"),
-    status.curve.length > 0 && link("button.primary", view, words),
+    link("button", "label", "Label more"),
+    status.curve.length > 0 && link(status.audit?.state in next ? "button.primary" : "button", view, words),
   ];
   const curve = status.curve.length > 1;
   return [
