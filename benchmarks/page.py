@@ -26,6 +26,7 @@ from playwright.sync_api import Page, sync_playwright
 from handful import Project
 
 CLASSES = 10
+FIRST_LABELS = 20
 TARGETS_MS = {"key to repaint": 50, "next page visible": 200, "key to saved": None}
 PHOTO_SIZE = 4000, 3000
 
@@ -86,7 +87,8 @@ def prepare(folder: Path, pictures: Iterator[tuple[int, Image.Image]], state: Pa
     project = Project(folder, state)
     project.scan([f"kind {digit}" for digit in "1234567890"], "pixels", size=12)
     paths = list(project.space.catalogue.files())
-    project.label({path: f"kind {path[0]}" for path in paths[:: len(paths) // 20]})
+    first = paths[:: len(paths) // FIRST_LABELS][:FIRST_LABELS]
+    project.label({path: f"kind {path[0]}" for path in first})
 
 
 @contextmanager
@@ -117,7 +119,7 @@ def label_page(page: Page, seconds: float) -> None:
     wait_for_tiles(page)
 
 
-def measure(title: str, folder: Path, state: Path, pages: int, seconds: float) -> None:
+def measure(n: int, kind: str, folder: Path, state: Path, pages: int, seconds: float) -> None:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1366, "height": 768})
@@ -129,10 +131,11 @@ def measure(title: str, folder: Path, state: Path, pages: int, seconds: float) -
             opened = time.monotonic() - start
             wait_for_tiles(page)
             ready, tiles = time.monotonic() - start, page.locator(".tile").count()
+            pages = min(pages, (n - FIRST_LABELS) // tiles - 1)
             for _ in range(pages):
                 label_page(page, seconds)
             times = page.evaluate("new Promise(done => setTimeout(() => done(times), 200))")
-    print(f"\n{title}: {pages} pages of {tiles} tiles, {seconds:g} s a page.")
+    print(f"\n{n:,} {kind}: {pages} pages of {tiles} tiles, {seconds:g} s a page.")
     print(f"From the command's start: the page at {opened:.1f} s, its tiles at {ready:.1f} s.\n")
     print("| ms | samples | median | 95th percentile | most | target |\n" + "| --- " * 6 + "|")
     for name, target in TARGETS_MS.items():
@@ -146,7 +149,7 @@ def measure(title: str, folder: Path, state: Path, pages: int, seconds: float) -
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--images", type=int, default=50_000, help="0 leaves this project out")
-    parser.add_argument("--photographs", type=int, default=400, help="0 leaves this project out")
+    parser.add_argument("--photographs", type=int, default=420, help="0 leaves this project out")
     parser.add_argument("--pages", type=int, default=20, help="fewer if the images run out")
     parser.add_argument("--seconds", type=float, default=3, help="spent on each page")
     parser.add_argument("--keep", type=Path, help="a folder that keeps the images between runs")
@@ -159,8 +162,7 @@ def main() -> None:
         with TemporaryDirectory() as scratch:
             folder, state = (options.keep or Path(scratch)) / f"{n} {kind}", Path(scratch, "state")
             prepare(folder, make(n), state)
-            pages = min(options.pages, (n - 21) // 32 - 1)
-            measure(f"{n:,} {kind}", folder, state, pages, options.seconds)
+            measure(n, kind, folder, state, options.pages, options.seconds)
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ def visit(browser):
     contexts, errors = [], []
 
     def open_page(address):
-        contexts.append(browser.new_context(viewport={"width": 1000, "height": 620}))
+        contexts.append(browser.new_context(viewport={"width": 1100, "height": 720}))
         contexts[-1].on("weberror", lambda error: errors.append(error.error))
         page = contexts[-1].new_page()
         page.goto(address)

@@ -118,7 +118,7 @@ def test_classes_are_added_renamed_and_merged_and_stay_text(ada, session):
     markup = "<img src=x onerror=alert(1)>"
     page, paths = ada.page, ada.paths()
     ada.press("+")
-    ada.name("cat, kitten, 7")
+    ada.name("cat, kitten, 7, dog")
     ada.press("1", "2", "7")
     page.get_by_role("button", name="Rename or merge cat").click()
     ada.name(markup)
@@ -128,6 +128,7 @@ def test_classes_are_added_renamed_and_merged_and_stay_text(ada, session):
     page.get_by_role("button", name="Merge into").click()
     expect(page.locator(".chip").nth(1)).to_have_text(markup)
     assert human_labels(session.project) == dict(zip(paths, [markup, markup, "7"], strict=False))
+    assert page.locator("aside .key").all_text_contents() == ["1", "3", "7"]  # no key has moved
 
     ada.go_to("Progress")
     expect(page.locator(".counts")).to_contain_text(markup)

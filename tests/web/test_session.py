@@ -2,7 +2,8 @@
 
 import threading
 
-from web.driver import paint_folder, truth, wait_until
+from PIL import Image
+from web.driver import paint_folder, running, truth, wait_until
 
 from handful import Project
 from handful.project.auditing import Auditor
@@ -55,6 +56,16 @@ def test_labelling_starts_while_the_scan_goes_on(tmp_path):
         finally:
             go_on.set()
         wait_until(lambda: len(session.refitter.fit.learner.images.ids) == 600)
+
+
+def test_large_files_get_their_thumbnails_unasked(tmp_path):
+    folder = paint_folder(tmp_path / "photos", 3)
+    Image.new("RGB", (800, 600)).save(folder / "large.bmp")
+    with running(folder) as session:
+        cache = session.project.space.cache_folder
+        [made] = wait_until(lambda: list(cache.glob("thumbnails/*/[!.]*.jpg")))
+    with Image.open(made) as thumbnail:
+        assert thumbnail.size == (448, 336)
 
 
 def test_audit_questions_are_blind_shared_out_and_never_wait_for_a_labeller(session):

@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from handful.errors import HandfulError
@@ -22,10 +22,16 @@ class _StoppedError(Exception):
 
 
 class BackgroundScan:
-    """Runs `scan` on a thread. The scan must report its progress to `report_progress`."""
+    """Runs `scan` on a thread. The scan must report its progress to `report_progress`.
 
-    def __init__(self, scan: Callable[[], ScanReport]) -> None:
+    The steps of `afterwards` follow a scan, until they end or the next scan begins.
+    """
+
+    def __init__(
+        self, scan: Callable[[], ScanReport], afterwards: Callable[[], Iterable[None]]
+    ) -> None:
         self._scan = scan
+        self._afterwards = afterwards
         self._thread: threading.Thread | None = None
         self._lock = threading.Lock()
         self._stopping = False
@@ -67,12 +73,16 @@ class BackgroundScan:
         try:
             self.report = self._scan()
         except _StoppedError:
-            pass
+            return
         except Exception as error:  # nobody is above this thread to catch it
             self.error = error
             if self._has_reported:
                 expected = isinstance(error, HandfulError | OSError)
                 _log.error("The scan stopped: %s", error, exc_info=not expected)
+            return
         finally:
             self.step = None
             self._under_way.set()
+        for _ in self._afterwards():
+            if self._stopping or threading.current_thread() is not self._thread:
+                break

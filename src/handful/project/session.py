@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 from handful.errors import InputError, NotReadyError
-from handful.project import spot_check
+from handful.project import spot_check, thumbnails
 from handful.project.auditing import Auditor, Proposal
 from handful.project.background_scan import BackgroundScan
 from handful.project.history import Action, Answer, How
@@ -56,7 +56,7 @@ class Session:
     def __init__(self, project: Project, scan: Callable[[], ScanReport]) -> None:
         self.project = project
         self.seats = Seats()
-        self.scan = BackgroundScan(scan)
+        self.scan = BackgroundScan(scan, lambda: thumbnails.make_ahead(project.space))
         self.refitter = Refitter(project, self.scan, self.seats, self.standing)
         project.progress = self.scan.report_progress
         self._standing: Standing | None = None

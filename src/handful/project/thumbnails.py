@@ -1,6 +1,8 @@
 """A project's images as JPEGs that any browser shows, whatever the files' own format."""
 
 import io
+import time
+from collections.abc import Iterator
 from contextlib import suppress
 
 from handful.atomic import atomic_path
@@ -11,6 +13,9 @@ from handful.project.workspace import Workspace
 
 THUMBNAIL_SIDE = 448
 ZOOM_SIDE = 2560
+
+_SLOW_FILE_BYTES = 10**6
+_MOST_MADE_AHEAD = 5000  # about 150 MB
 
 
 def thumbnail(space: Workspace, image: int) -> bytes:
@@ -23,6 +28,18 @@ def thumbnail(space: Workspace, image: int) -> bytes:
     with suppress(OSError), atomic_path(cached) as draft:  # a full disk costs only speed
         draft.write_bytes(content)
     return content
+
+
+def make_ahead(space: Workspace) -> Iterator[None]:
+    """Make the thumbnails of large files, one at each step, using half of one core at most."""
+    files = space.catalogue.last_seen().values()
+    large = {image for image, size, _ in files if image is not None and size > _SLOW_FILE_BYTES}
+    for image in sorted(large)[:_MOST_MADE_AHEAD]:
+        start = time.monotonic()
+        with suppress(UnreadableImageError):
+            thumbnail(space, image)
+        time.sleep(time.monotonic() - start)
+        yield
 
 
 def rendering(space: Workspace, image: int, side: int = ZOOM_SIDE) -> bytes:

@@ -34,7 +34,8 @@ def routes(session: Session) -> APIRouter:
     def deal(hand: messages.Hand) -> Json:
         session.refitter.page_size = hand.size
         kept, dealt, more = session.deal(hand.seat, hand.who, hand.task, hand.keep, hand.n)
-        return replies.answers(session, [*hand.keep, *(card.id for card in dealt)]) | {
+        images = [*hand.keep, *hand.recall, *(card.id for card in dealt)]
+        return replies.answers(session, images) | {
             "kept": [card._asdict() for card in kept],
             "dealt": [card._asdict() for card in dealt],
             "more": more,

@@ -31,6 +31,8 @@ class Change(Visit):
 class Hand(Visit):
     task: Task
     keep: Ids
+    recall: Ids
+    """Images on earlier pages, to which an undo may return: only their answers are wanted."""
     size: Annotated[int, Field(ge=1, le=200)]
     n: Annotated[int, Field(ge=0, le=200)]
 

@@ -170,7 +170,8 @@ export class Board {
   }
 
   #tools(onResize) {
-    const tool = (key, text) => button("quiet", () => this.keys[key](), kbd(key.trim() || "Space"), text);
+    const tool = (key, text) =>
+      button("quiet", () => this.keys[key](), kbd(key.trim() || "Space"), text);
     const options = Object.keys(SIZES).map((name) => h("option", { value: name }, `${name} tiles`));
     const size = h("select.quiet", { "aria-label": "Tile size", title: "Tile size" }, options);
     size.value = tileSize.get();

@@ -33,7 +33,9 @@ export function learningCurve(points) {
   });
   const ticks = [];
   for (let labels = 0; labels <= most; labels += tickStep(most)) {
-    ticks.push(svg("text", { x: x(labels), y: HEIGHT - 6, "text-anchor": "middle" }, number(labels)));
+    ticks.push(
+      svg("text", { x: x(labels), y: HEIGHT - 6, "text-anchor": "middle" }, number(labels)),
+    );
   }
   const lines = series.map((name) =>
     svg(
@@ -49,7 +51,11 @@ export function learningCurve(points) {
   const frame = { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": "Learning curve" };
   return [
     svg("svg", { class: "chart", ...frame }, ...rules, ...ticks, ...lines),
-    h("p.legend", {}, series.map((name) => h(`span.${name}`, {}, SERIES[name]))),
+    h(
+      "p.legend",
+      {},
+      series.map((name) => h(`span.${name}`, {}, SERIES[name])),
+    ),
   ];
 }
 

@@ -1,5 +1,5 @@
 // The small forms, and the help.
-import { allClasses, cleanName } from "./classes.js";
+import { allClasses, byName, cleanName } from "./classes.js";
 import { COMMAND, button, count, h, kbd } from "./dom.js";
 import { send } from "./outbox.js";
 import { me } from "./server.js";
@@ -39,7 +39,9 @@ export function addClasses() {
   const submit = h("button.primary", {}, "Add");
   const names = () => {
     const text = input.value.trim();
-    return [...new Set(text.split(text.includes("\n") ? "\n" : ",").map(cleanName))].filter(Boolean);
+    return [...new Set(text.split(text.includes("\n") ? "\n" : ",").map(cleanName))].filter(
+      Boolean,
+    );
   };
   input.oninput = () => (submit.textContent = `Add ${count(names().length, "class", "classes")}`);
   input.onkeydown = (event) => {
@@ -58,13 +60,15 @@ export function addClasses() {
 
 export function editClass({ id, name }) {
   const others = allClasses().filter((other) => other.id && other.id !== id);
-  others.sort((a, b) => a.name.localeCompare(b.name));
+  others.sort(byName);
   const input = nameInput(name, 200);
   const options = others.map((other) => h("option", { value: other.id }, other.name));
   const into = h("select", {}, h("option", { value: "" }, "Keep it separate"), options);
   const submit = h("button.primary", {}, "Rename");
   const target = () =>
-    others.find((o) => (into.value ? o.id === Number(into.value) : o.name === cleanName(input.value)));
+    others.find((o) =>
+      into.value ? o.id === Number(into.value) : o.name === cleanName(input.value),
+    );
   input.oninput = into.onchange = () => {
     input.disabled = Boolean(into.value);
     submit.textContent = target() ? `Merge into ${target().name}` : "Rename";
@@ -103,7 +107,11 @@ const KEYS = {
 
 export function showHelp() {
   const row = ([keys, meaning]) => [
-    h("dt", {}, keys.map((key) => (key === "…" ? key : kbd(key)))),
+    h(
+      "dt",
+      {},
+      keys.map((key) => (key === "…" ? key : kbd(key))),
+    ),
     h("dd", {}, meaning),
   ];
   const columns = Object.entries(KEYS).map(([title, rows]) =>

@@ -121,7 +121,10 @@ export class Grid {
 
   #paintBands() {
     const headings = this.cards.map(this.heading);
-    const shown = JSON.stringify([this.columns, headings.map((one) => [one?.text, one?.label?.id])]);
+    const shown = JSON.stringify([
+      this.columns,
+      headings.map((one) => [one?.text, one?.label?.id]),
+    ]);
     if (shown === this.#headingsShown) return;
     this.#headingsShown = shown;
     const runs = [];
@@ -130,7 +133,10 @@ export class Grid {
       if (place % this.columns && last.heading?.text === heading?.text) last.length++;
       else runs.push({ heading, length: 1 });
     });
-    fill(this.bands, runs.map(({ heading, length }) => this.#band(heading, length, headings)));
+    fill(
+      this.bands,
+      runs.map(({ heading, length }) => this.#band(heading, length, headings)),
+    );
   }
 
   #band(heading, length, headings) {

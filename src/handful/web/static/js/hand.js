@@ -1,6 +1,6 @@
 // The images that this page has been dealt: the page in view, the next one, and those just done.
 import { answerTo, takeAnswers, unsavedAnswers } from "./answers.js";
-import { picture } from "./pictures.js";
+import { fetchAhead } from "./pictures.js";
 import { callBriefly, pause, state } from "./server.js";
 
 const PAGES_REMEMBERED = 12;
@@ -83,7 +83,8 @@ export class Hand {
     // Images whose answers are on their way must not go to someone else meanwhile.
     const unsaved = unsavedAnswers().map((answer) => answer.image);
     const size = this.capacity();
-    const body = { task: this.task, keep: [...keep, ...unsaved], size };
+    const recall = this.#checked ? [] : this.#past.flat().map((card) => card.id);
+    const body = { task: this.task, keep: [...keep, ...unsaved], recall, size };
     const reply = await callBriefly("deal", { ...body, n: Math.max(size - ahead.length, 0) });
     return { ...reply, asked: new Set(keep) };
   }
@@ -97,7 +98,8 @@ export class Hand {
       for (const card of this.page) card.likely = kept.get(card.id)?.likely ?? [];
     }
     const renewed = this.#ahead.flatMap((card) => {
-      if (reply.asked.has(card.id)) return kept.has(card.id) ? [{ ...card, ...kept.get(card.id) }] : [];
+      if (reply.asked.has(card.id))
+        return kept.has(card.id) ? [{ ...card, ...kept.get(card.id) }] : [];
       return this.task === "label" ? [card] : [];
     });
     const since = this.task === "label" ? 0 : reply.revision;
@@ -116,7 +118,7 @@ export class Hand {
       this.page = canFill ? this.order(this.#ahead.splice(0, size)) : null;
     }
     this.onChange();
-    for (const card of this.#ahead.slice(0, size)) picture(card.id);
+    fetchAhead(this.#ahead.slice(0, size).map((card) => card.id));
     sessionStorage.setItem(storageKey(this.task), JSON.stringify([this.page, this.#past]));
   }
 }

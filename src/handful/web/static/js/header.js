@@ -52,10 +52,11 @@ function paint() {
 
 function alertMessage(cutOff) {
   if (cutOff) {
-    const held = unsaved() ? `This browser holds ${count(unsaved(), "change")}` : "What you do is kept";
-    return h("p", {}, h("b", {}, cutOff), ` ${held} until it can be saved.`);
+    const held = unsaved() ? count(unsaved(), "change") : "whatever you do";
+    return h("p", {}, h("b", {}, cutOff), ` This browser keeps ${held}, to save later.`);
   }
-  if (state.model_error) return h("p", {}, h("b", {}, "The model cannot be fitted. "), state.model_error);
+  if (state.model_error)
+    return h("p", {}, h("b", {}, "The model cannot be fitted. "), state.model_error);
   if (state.scan_error && state.fit && !state.scan) {
     const retry = button("", scanAgain, "Try again");
     return h("p", {}, h("b", {}, "The scan stopped. "), state.scan_error, retry);

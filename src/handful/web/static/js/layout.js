@@ -2,7 +2,7 @@
 // so that nobody accepts what they have not seen.
 export const GAP = 8;
 export const BAND = 26;
-export const SIZES = { Small: 96, Medium: 136, Large: 220 };
+export const SIZES = { Small: 110, Medium: 160, Large: 250 };
 const MOST_TILES = 100;
 
 export const tileSize = {

@@ -100,7 +100,8 @@ function matches(typed, likely) {
 function placeBeside(dialog, box) {
   const width = dialog.offsetWidth + MARGIN_PX;
   const tallest = parseFloat(getComputedStyle(dialog).maxHeight) + MARGIN_PX;
-  const left = box.right + MARGIN_PX + width < innerWidth ? box.right + MARGIN_PX : box.left - width;
+  const left =
+    box.right + MARGIN_PX + width < innerWidth ? box.right + MARGIN_PX : box.left - width;
   dialog.style.left = `${Math.max(left, MARGIN_PX)}px`;
   dialog.style.top = `${Math.max(Math.min(box.top, innerHeight - tallest), MARGIN_PX)}px`;
 }

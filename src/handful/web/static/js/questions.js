@@ -41,7 +41,12 @@ export function askQuestions(parent, { task, top, empty, onTurn, isOver, signal 
     onChange: () => {
       if (hand.page && hand.page !== board.grid.cards) {
         board.show(hand.page);
-        board.select(hand.page.filter((card) => !answerTo(card)).slice(0, 1).map(({ id }) => id));
+        board.select(
+          hand.page
+            .filter((card) => !answerTo(card))
+            .slice(0, 1)
+            .map(({ id }) => id),
+        );
       } else board.paint();
     },
     signal,

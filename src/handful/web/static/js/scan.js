@@ -21,5 +21,6 @@ export function scanNotice() {
     "Getting your images ready",
     "You can start as soon as the first few hundred are done. The rest follow while you label.",
     h("progress"),
+    state.scan && h("small", {}, state.scan.stage),
   );
 }

@@ -31,7 +31,7 @@ export async function request(path, body = {}, options = {}) {
     body: JSON.stringify({ ...me, ...body }),
     ...options,
   }).catch(() => {
-    throw new Error("The connection is lost. Check that `handful label` is still running.");
+    throw new Error("The connection is lost. Check that handful is still running.");
   });
   if (response.ok) return response;
   const Failure = response.status === 400 ? Refusal : Error;

@@ -96,7 +96,12 @@ function terms(report, onStart, signal) {
   const start = h(report ? "button" : "button.primary", {}, "Start the audit");
   const option = (value) => {
     const checked = value === (report?.max_error ?? USUAL_BOUND);
-    return h("label", {}, h("input", { type: "radio", name: "bound", value, checked }), percent(value));
+    return h(
+      "label",
+      {},
+      h("input", { type: "radio", name: "bound", value, checked }),
+      percent(value),
+    );
   };
   const bounds = [...new Set([...BOUNDS, report?.max_error ?? USUAL_BOUND])].sort((a, b) => a - b);
   const form = h(
@@ -111,7 +116,12 @@ function terms(report, onStart, signal) {
         : "You label a random sample of the model's surest images, without seeing its guesses. " +
             "If you agree often enough, the rest get the model's labels, with a bound on how many are wrong.",
     ),
-    h("fieldset.segments", {}, h("legend", {}, "At most this share may be wrong"), bounds.map(option)),
+    h(
+      "fieldset.segments",
+      {},
+      h("legend", {}, "At most this share may be wrong"),
+      bounds.map(option),
+    ),
     cost,
     h("div.actions", {}, start),
   );
@@ -124,7 +134,10 @@ function terms(report, onStart, signal) {
     [cost.textContent, start.disabled] = ["Working out the cost…", true];
     const options = { signal: AbortSignal.any([signal, mine.signal]) };
     const reply = await call("audit/cost", chosen(), options).catch((e) => ({ text: e.message }));
-    if (mine === estimate) [cost.textContent, start.disabled] = [reply.text, !reply.possible];
+    if (mine !== estimate) return;
+    const wayOut = reply.possible === false && " Choose a looser bound, or label the rest.";
+    fill(cost, reply.text, wayOut);
+    start.disabled = !reply.possible;
   };
   form.onsubmit = async (event) => {
     event.preventDefault();

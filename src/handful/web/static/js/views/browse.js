@@ -1,10 +1,10 @@
 // Any of the project's images, by source, class and confidence. The address holds the search.
 import { takeAnswers } from "../answers.js";
 import { Board, suggestionFor } from "../board.js";
-import { JUNK, shownName } from "../classes.js";
+import { JUNK, byName, shownName } from "../classes.js";
 import { button, fill, h, kbd, link, notice, number, percent } from "../dom.js";
 import { on } from "../events.js";
-import { picture } from "../pictures.js";
+import { fetchAhead } from "../pictures.js";
 import { scanNotice } from "../scan.js";
 import { call, state } from "../server.js";
 
@@ -53,7 +53,7 @@ export function browseView(parent, signal, query) {
     const reply = await call("cards", { images: rows.map(([id]) => id) }, { signal });
     takeAnswers(reply);
     const cards = new Map(reply.cards.map((card) => [card.id, card]));
-    for (const id of cards.keys()) picture(id);
+    fetchAhead(cards.keys());
     return rows.filter(([id]) => cards.has(id)).map((row) => describe(cards.get(row[0]), row));
   }
 
@@ -123,11 +123,12 @@ function filters(query, show) {
     return `browse?${changed}`;
   };
   const choice = (name, title, entries) => {
-    const option = ([value, text]) => h("option", { value, selected: value === query.get(name) }, text);
+    const option = ([value, text]) =>
+      h("option", { value, selected: value === query.get(name) }, text);
     const onchange = ({ target }) => (location.hash = address(name, target.value));
     return h("select", { "aria-label": title, onchange }, entries.map(option));
   };
-  const classes = [...state.classes.toSorted((a, b) => a.name.localeCompare(b.name)), JUNK];
+  const classes = [...state.classes.toSorted(byName), JUNK];
   const graded = !["human", "accepted", "doubtful"].includes(show);
   return h(
     "div.line",

@@ -6,7 +6,10 @@ import { call } from "../server.js";
 
 const FORMATS = {
   csv: ["CSV sheet", "One row an image: path, label, source and confidence."],
-  folders: ["Class folders", "Copies of the images, one folder a class, as torchvision reads them."],
+  folders: [
+    "Class folders",
+    "Copies of the images, one folder a class, as torchvision reads them.",
+  ],
   imagefolder: ["Hugging Face", "Copies of the images, with a metadata.csv."],
   "label-studio": ["Label Studio", "A JSON list of tasks, with the model's labels as predictions."],
   cvat: ["CVAT", "Copies of the images, with an annotations.xml."],
@@ -31,7 +34,12 @@ export function exportView(parent, signal) {
       h("span.muted", {}, text),
     );
   const guesses = h("input", { type: "checkbox" });
-  const withGuesses = h("label.check", { hidden: true }, guesses, "Include the unaudited guesses too");
+  const withGuesses = h(
+    "label.check",
+    { hidden: true },
+    guesses,
+    "Include the unaudited guesses too",
+  );
   const submit = h("button.primary", {}, "Export");
   const form = h(
     "form.card",
@@ -50,7 +58,15 @@ export function exportView(parent, signal) {
       const wanted = { format: form.elements.format.value, include_predicted: guesses.checked };
       fill(result, exported(await call("export", wanted)));
     } catch (error) {
-      fill(result, h("section.card.outcome.failed", {}, h("h2", {}, "Not exported"), h("p", {}, error.message)));
+      fill(
+        result,
+        h(
+          "section.card.outcome.failed",
+          {},
+          h("h2", {}, "Not exported"),
+          h("p", {}, error.message),
+        ),
+      );
     }
     [submit.disabled, submit.textContent] = [false, "Export"];
     result.scrollIntoView({ block: "nearest" });
@@ -60,7 +76,8 @@ export function exportView(parent, signal) {
   const unaudited = ["What people have not labelled gets the model's guess, with no promise. "];
   const describe = (reply) => {
     if (reply?.report?.auto) fill(promise, reply.report.message);
-    else if (reply) fill(promise, unaudited, link("", "audit", "An audit"), " puts a bound on the errors.");
+    else if (reply)
+      fill(promise, unaudited, link("", "audit", "An audit"), " puts a bound on the errors.");
   };
   follow("audit", describe, signal);
 }

@@ -23,10 +23,17 @@ function advice(page) {
   if (page.some(suggestionFor)) {
     return [lead("Correct any that are in the wrong group,"), "then accept the rest."];
   }
+  const byTouch = matchMedia("(hover: none)").matches;
   if (!allClasses().length) {
-    return [lead("What is the selected image?"), "Type a name for its class and press ", kbd("Enter")];
+    const how = byTouch
+      ? ["Tap Class below to name it."]
+      : ["Type a name for its class and press ", kbd("Enter")];
+    return [lead("What is the selected image?"), ...how];
   }
-  return [lead("Press a class's digit, or type a new name."), "Suggestions begin after this page."];
+  const how = byTouch
+    ? "Select images, then tap their class."
+    : "Press a class's digit, or type a new name.";
+  return [lead(how), "Suggestions begin on a later page."];
 }
 
 function empty(more) {
@@ -36,6 +43,11 @@ function empty(more) {
   return notice(
     "Nothing is left to ask",
     `Every image is labelled or skipped${others}.`,
-    h("div.actions", {}, link("button", "browse", "Look them over"), link("button.primary", "export", "Export")),
+    h(
+      "div.actions",
+      {},
+      link("button", "browse", "Look them over"),
+      link("button.primary", "export", "Export"),
+    ),
   );
 }

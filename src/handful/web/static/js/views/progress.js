@@ -28,7 +28,8 @@ function report(status) {
   const [view, words] = next[status.audit?.state] ?? ["audit", "Audit"];
   const steps = [
     link("button", "label", "Label more"),
-    status.curve.length > 0 && link(status.audit?.state in next ? "button.primary" : "button", view, words),
+    status.curve.length > 0 &&
+      link(status.audit?.state in next ? "button.primary" : "button", view, words),
   ];
   const curve = status.curve.length > 1;
   return [
@@ -113,7 +114,12 @@ function files({ files: total, not_embedded, problems, problem_count }) {
         "details",
         {},
         h("summary", {}, `${count(problem_count, "file needs", "files need")} attention`),
-        h("ul", {}, problems.map(item), unlisted > 0 && h("li", {}, `and ${number(unlisted)} more`)),
+        h(
+          "ul",
+          {},
+          problems.map(item),
+          unlisted > 0 && h("li", {}, `and ${number(unlisted)} more`),
+        ),
       ),
   ];
 }
@@ -123,14 +129,23 @@ export function checkView(parent, signal) {
   askQuestions(parent, {
     task: "check",
     top: () => [
-      h("p", {}, h("b", {}, "Random check. "), "Label each image yourself. A skip counts as an error."),
+      h(
+        "p",
+        {},
+        h("b", {}, "Random check. "),
+        "Label each image yourself. A skip counts as an error.",
+      ),
       h("progress", { value: answered, max: ANSWERS_IN_A_CHECK }),
       link("", "progress", "Stop here"),
     ],
     empty: (more) =>
       more
         ? notice("Drawing random images", "This takes a moment.")
-        : notice("Nothing is left to ask", "Every image has an answer.", link("button", "progress", "Back")),
+        : notice(
+            "Nothing is left to ask",
+            "Every image has an answer.",
+            link("button", "progress", "Back"),
+          ),
     onTurn: (n) => {
       answered += n;
       if (answered >= ANSWERS_IN_A_CHECK) location.hash = "progress";
