@@ -149,7 +149,7 @@ def measure(n: int, kind: str, folder: Path, state: Path, pages: int, seconds: f
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--images", type=int, default=50_000, help="0 leaves this project out")
-    parser.add_argument("--photographs", type=int, default=420, help="0 leaves this project out")
+    parser.add_argument("--photographs", type=int, default=300, help="0 leaves this project out")
     parser.add_argument("--pages", type=int, default=20, help="fewer if the images run out")
     parser.add_argument("--seconds", type=float, default=3, help="spent on each page")
     parser.add_argument("--keep", type=Path, help="a folder that keeps the images between runs")

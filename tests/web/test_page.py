@@ -69,7 +69,9 @@ def test_a_correction_moves_nothing_and_undo_works_after_a_reload(ada, session):
     ada.turn()
     expect(ada.page.locator(".band").first).to_be_visible()
     paths, places, fit = ada.paths(), boxes(ada), session.refitter.fit.number
-    ada.name("odd one")
+    ada.press("+")
+    ada.name("odd one")  # this Enter is the form's, and must not accept the page too
+    ada.press("4")
     wait_until(lambda: session.refitter.fit.number > fit)
     expect(ada.page.locator(".tile.saved")).to_have_count(1)
     assert (ada.paths(), boxes(ada)) == (paths, places)
@@ -86,7 +88,7 @@ def test_a_correction_moves_nothing_and_undo_works_after_a_reload(ada, session):
     assert ada.paths() == paths
     assert ada.chips() == ["odd one"] + [""] * (len(paths) - 1)
     assert hows(session).keys() & set(paths) == {paths[0]}
-    ada.press("Control+z")
+    ada.press("Control+z", "Control+z")
     expect(ada.page.locator("aside")).not_to_contain_text("odd one")
 
 
@@ -166,6 +168,25 @@ def test_more_like_this_and_doubtful_labels(ada, session):
     ada.name(truth(slip))
     ada.wait_until_saved()
     assert human_labels(session.project)[slip] == truth(slip)
+
+
+def test_an_audit_can_be_paused_and_undo_reopens_one_that_a_slip_ended(ada, session):
+    page, files = ada.page, list(session.project.space.catalogue.files())
+    session.project.label({path: truth(path) for path in files[::10]})
+    ada.go_to("Audit")
+    page.get_by_label("20%").check()
+    page.get_by_role("button", name="Start the audit").click()
+    questions = ada.paths()
+    page.get_by_role("button", name="Pause").click()
+    page.get_by_role("button", name="Go on").click()
+    assert ada.paths() == questions
+
+    ada.press("Control+a", "-")
+    expect(page.get_by_text("The audit has ended")).to_be_visible()
+    ada.press("Enter")
+    expect(page.locator(".outcome")).to_contain_text("No promise")
+    ada.press("Control+z")
+    expect(page.get_by_text("to go")).to_be_visible()
 
 
 def test_a_failed_scan_is_explained_and_can_be_tried_again(tmp_path, visit):

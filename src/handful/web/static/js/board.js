@@ -2,7 +2,7 @@
 import { answerTo, record, undo } from "./answers.js";
 import { JUNK, allClasses, classWithId } from "./classes.js";
 import { addClasses } from "./dialogs.js";
-import { COMMAND, button, count, fill, h, kbd } from "./dom.js";
+import { COMMAND, button, count, fill, h, isSpokenFor, kbd } from "./dom.js";
 import { on } from "./events.js";
 import { Grid } from "./grid.js";
 import { SIZES, tileSize } from "./layout.js";
@@ -47,12 +47,12 @@ export class Board {
     const stage = h("div.stage", {}, this.grid.element, this.zoom.element, this.cover);
     const footer = h("footer", {}, this.#tools(onResize), this.actions);
     this.element = h("div.board", {}, this.sidebar.element, this.top, stage, footer);
-    // A button keeps no focus from a click, or the next Enter would press it again.
-    this.element.onmousedown = (event) => event.target.closest("button") && event.preventDefault();
 
     addEventListener("keydown", (event) => this.#onKey(event), { signal });
     on("answers", () => this.paint(), signal);
     on("state", () => this.paint(), signal);
+    // After the view has turned back to the page that holds them.
+    on("undone", (ids) => queueMicrotask(() => this.select(ids)), signal);
     on("connection", () => trouble || this.grid.retryPictures(), signal);
   }
 
@@ -148,7 +148,7 @@ export class Board {
   #onKey(event) {
     const { key, target } = event;
     const pressesControl = target.matches("button, a") && (key === "Enter" || key === " ");
-    if (pressesControl || target.matches("input, select, dialog[open], dialog[open] *")) return;
+    if (pressesControl || isSpokenFor(event)) return;
     const { columns, cards, selection } = this.grid;
     const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns }[key];
     if (!event.getModifierState("AltGraph") && (event.ctrlKey || event.metaKey || event.altKey)) {

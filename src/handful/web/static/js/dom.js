@@ -31,6 +31,10 @@ export const link = (kind, view, ...children) =>
 export const notice = (title, text, ...more) =>
   h("div.notice", {}, h("h2", {}, title), h("p", {}, text), ...more);
 
+/** Whether a key belongs to a field or a dialog, even one that it has just closed. */
+export const isSpokenFor = ({ target, defaultPrevented }) =>
+  defaultPrevented || target.matches("input, select") || document.querySelector("dialog[open]");
+
 export const number = (n) => n.toLocaleString("en");
 export const count = (n, one, many = `${one}s`) => `${number(n)} ${n === 1 ? one : many}`;
 export const percent = (share) => `${Math.round(share * 100)}%`;

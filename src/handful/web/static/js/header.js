@@ -17,8 +17,8 @@ export function setName(who) {
 }
 
 export function startHeader() {
-  person.onclick = () => (person.blur(), askName(setName));
-  help.onclick = () => (help.blur(), showHelp());
+  person.onclick = () => askName(setName);
+  help.onclick = showHelp;
   for (const name of ["state", "answers", "connection"]) on(name, paint);
   addEventListener("beforeunload", (event) => obstacle && event.preventDefault());
 }

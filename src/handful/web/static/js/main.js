@@ -1,6 +1,6 @@
 import { undo } from "./answers.js";
 import { askName, showHelp } from "./dialogs.js";
-import { fill } from "./dom.js";
+import { fill, isSpokenFor } from "./dom.js";
 import { on } from "./events.js";
 import { setName, startHeader } from "./header.js";
 import { resume } from "./outbox.js";
@@ -38,7 +38,7 @@ function route() {
 }
 
 function onKey(event) {
-  if (event.target.matches("input, select, dialog[open], dialog[open] *")) return;
+  if (isSpokenFor(event)) return;
   const command = event.ctrlKey || event.metaKey;
   if (event.key === "?") showHelp();
   else if (command && !event.shiftKey && event.key.toLowerCase() === "z") event.repeat || undo();
@@ -53,6 +53,11 @@ function begin() {
   route();
 }
 
+function beginAs(who) {
+  setName(who);
+  begin();
+}
+
 const waiting = new AbortController();
 on(
   "state",
@@ -62,9 +67,13 @@ on(
     // The login name will do for someone alone at the machine that serves the page.
     if (!me.who && state.login && !state.others.length) setName(state.login);
     if (me.who) begin();
-    else askName((who) => (setName(who), setTimeout(begin)));
+    else askName(beginAs);
   },
   waiting.signal,
 );
+// A button keeps no focus from a click, or the next Enter would press it again.
+addEventListener("mousedown", (event) => {
+  if (event.target.closest(":is(header, .board) button")) event.preventDefault();
+});
 startHeader();
 keepInSync();

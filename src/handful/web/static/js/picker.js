@@ -51,7 +51,6 @@ export function pickClass({ anchor, title, likely, onPick }) {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (event.isComposing || !(step || ["Enter", "Escape"].includes(event.key))) return;
     event.preventDefault();
-    event.stopPropagation();
     if (event.key === "Escape") close();
     else if (step) {
       active = (active + step + choices.length) % choices.length;

@@ -114,7 +114,7 @@ export function askQuestions(parent, { task, top, empty, onTurn, isOver, signal 
   };
   on("state", follow, signal);
   on("connection", paint, signal);
-  on("undone", (ids) => (hand.returnTo(ids), board.select(ids)), signal);
+  on("undone", (ids) => hand.returnTo(ids), signal);
   follow();
   board.paint();
   return board;

@@ -15,7 +15,7 @@ export function auditView(parent, signal) {
   let report;
   let part;
   let board;
-  let leftQuestions = false;
+  let paused = false;
 
   /** Replace the part on show, unless it is this one already. */
   function enter(name, draw) {
@@ -29,20 +29,20 @@ export function auditView(parent, signal) {
     report = latest;
     // A page stays until Enter, even if its last answer ended the audit, so that a slip can be seen.
     const midPage = board?.grid.cards.some(answerTo);
-    if (!leftQuestions && (report?.state === "open" || midPage)) enter("questions", questions);
+    if (!paused && (report?.state === "open" || midPage)) enter("questions", questions);
     else enter(JSON.stringify([report, !state.fit, !state.scan]), summary);
     board?.paint();
+  }
+
+  function setPaused(value) {
+    paused = value;
+    show();
   }
 
   const questions = (partSignal) =>
     askQuestions(parent, {
       task: "audit",
-      top: () => [
-        h("p", {}, h("b", {}, "Audit. "), "Label each image yourself. A skip counts as an error."),
-        h("span", {}, report.to_ask ? `About ${number(report.to_ask)} to go` : "That is all"),
-        h("progress", { value: report.answered, max: report.answered + report.to_ask }),
-        button("quiet", () => ((leftQuestions = true), show()), "Pause"),
-      ],
+      top: () => (report.state === "open" ? countdown(report, () => setPaused(true)) : ended()),
       empty: (more) =>
         more || !state.others.length
           ? notice("One moment", "The audit is weighing the answers.")
@@ -53,13 +53,12 @@ export function auditView(parent, signal) {
     });
 
   function summary(partSignal) {
-    const resume = () => ((leftQuestions = false), show());
     const started = (fresh) => {
       forgetPages("audit");
-      leftQuestions = false;
+      paused = false;
       show(fresh);
     };
-    const page = h("div.report.narrow", {}, report && outcome(report, resume));
+    const page = h("div.report.narrow", {}, report && outcome(report, () => setPaused(false)));
     page.append(terms(report, started, partSignal));
     fill(parent, h("div.scroller", {}, page));
   }
@@ -72,6 +71,21 @@ export function auditView(parent, signal) {
   follow("audit", take, signal);
   on("state", () => part && show(), signal);
 }
+
+const countdown = ({ answered, to_ask }, pause) => [
+  h("p", {}, h("b", {}, "Audit. "), "Label each image yourself. A skip counts as an error."),
+  h("span", {}, `About ${number(to_ask)} to go`),
+  h("progress", { value: answered, max: answered + to_ask }),
+  button("quiet", pause, "Pause"),
+];
+
+const ended = () =>
+  h(
+    "p",
+    {},
+    h("b", {}, "The audit has ended. "),
+    "If a slip of the hand ended it, undo reopens it.",
+  );
 
 function outcome({ state: ending, message, auto }, resume) {
   const [first, ...rest] = message.split("\n");

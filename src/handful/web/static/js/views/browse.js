@@ -93,7 +93,6 @@ export function browseView(parent, signal, query) {
 
   const waiting = new AbortController();
   on("state", () => search().catch(fail), AbortSignal.any([signal, waiting.signal]));
-  on("undone", (ids) => board.select(ids), signal);
   search().catch(fail);
   board.paint();
 }

@@ -95,6 +95,9 @@ function exported({ name, text, path, counts, notes }) {
     h("h2", {}, name ? `Downloaded ${name}` : "Written on the machine that runs handful"),
     path && h("code", {}, path),
     h("p", {}, `Images: ${tally.map(([kind, n]) => `${number(n)} ${KINDS[kind]}`).join(", ")}.`),
-    notes.map((note) => h("p.muted", {}, note)),
+    notes.map((note) => {
+      const [text, ...toCopy] = note.split("\n");
+      return [h("p.muted", {}, text), toCopy.length > 0 && h("code", {}, toCopy.join("\n"))];
+    }),
   );
 }
