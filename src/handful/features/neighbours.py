@@ -6,12 +6,14 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from handful.features.blocks import block_rows, map_blocks, sample
+from handful.features.blocks import block_rows, sample
 from handful.features.kmeans import lloyd
+from handful.features.products import inner_products
 
 EXACT_UP_TO = 12_000
 """Larger pools are searched cell by cell, which misses a few of the true neighbours."""
 
+_FEWEST_QUERIES = 128  # below this, a product waits on memory
 _CELLS_PROBED = 8
 _POINTS_TO_PLACE_A_CELL = 40
 
@@ -26,15 +28,9 @@ class Neighbours(NamedTuple):
 def nearest(queries: Tensor, points: Tensor, k: int) -> Neighbours:
     """Each query's `k` nearest points, exactly."""
     k = min(k, len(points))
-    found = [(block @ points.T).topk(k) for block in queries.split(block_rows(len(points)))]
+    blocks = queries.split(max(block_rows(len(points)), _FEWEST_QUERIES))
+    found = [inner_products(block, points).topk(k) for block in blocks]
     return Neighbours(torch.cat([f.values for f in found]), torch.cat([f.indices for f in found]))
-
-
-def best_cosine(queries: Tensor, points: Tensor) -> Tensor:
-    """Each query's cosine to its nearest point, or -1 where there are no points."""
-    if len(points) == 0:
-        return queries.new_full((len(queries),), -1.0)
-    return map_blocks(lambda block: (block @ points.T).amax(dim=1), queries, len(points))
 
 
 def neighbour_graph(points: Tensor, k: int) -> Neighbours:

@@ -1,6 +1,8 @@
 """The things to be labelled, as models see them. A pool holds no labels."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +13,8 @@ from torch import Tensor
 from handful.errors import InputError
 from handful.features.blocks import block_rows, map_blocks
 from handful.features.device import choose_device
+from handful.features.geometry import Geometry
+from handful.features.geometry_file import cached_geometry
 
 _FEW_COLUMNS = 32
 
@@ -45,6 +49,10 @@ class FeaturePool(Pool):
 
     With few columns, the distance from the centre tells as much as the direction does. Such
     features get a constant extra column first, so that scaling loses nothing.
+
+    Args:
+        geometry_file: Where to keep the pool's geometry between runs.
+        origin: The pool that this one is `like`.
     """
 
     def __init__(
@@ -52,11 +60,18 @@ class FeaturePool(Pool):
         features: Any,
         device: str | torch.device | None = None,
         *,
-        frame: tuple[Tensor, Tensor] | None = None,
+        geometry_file: Path | None = None,
+        origin: "FeaturePool | None" = None,
     ) -> None:
         self.device = choose_device(device)
         self._features = _as_matrix(features)
-        self.centre, self.lift = frame or self._own_frame()
+        self._geometry_file = geometry_file
+        self._origin = origin
+        self.centre: Tensor
+        self.lift: Tensor
+        self.centre, self.lift = (
+            self._own_frame() if origin is None else (origin.centre, origin.lift)
+        )
         if self._features.shape[1] != len(self.centre):
             raise InputError(
                 f"These features have {self._features.shape[1]} columns, "
@@ -71,11 +86,30 @@ class FeaturePool(Pool):
         return self.unit[rows]
 
     def like(self, inputs: Any) -> Self:
-        return type(self)(inputs, self.device, frame=(self.centre, self.lift))
+        return type(self)(
+            inputs, self.device, origin=self if self._origin is None else self._origin
+        )
 
     def extended(self, inputs: Any) -> Self:
         more = self.like(inputs)._features
         return type(self)(torch.cat([self._features, more.to(self._features.device)]), self.device)
+
+    @cached_property
+    def geometry(self) -> Geometry:
+        if self._geometry_file is None:
+            return Geometry.of(self.unit)
+        return cached_geometry(self.unit, self._geometry_file)
+
+    def smoothed(self, rows: Tensor) -> Tensor:
+        """Unit features drawn towards their neighbours in this pool, or in its origin."""
+        if self._origin is not None:
+            return self._placed_in_origin[rows]
+        return self.geometry.smoothed[self.geometry.group_of[rows]]
+
+    @cached_property
+    def _placed_in_origin(self) -> Tensor:
+        assert self._origin is not None
+        return self._origin.geometry.place(self.unit, self._origin.unit)
 
     def _own_frame(self) -> tuple[Tensor, Tensor]:
         n, width = self._features.shape

@@ -19,6 +19,7 @@ from handful.learning.autolabel import Ask, AutoLabels, autolabel
 from handful.models import MODELS, Examples, Model
 from handful.models.abilities import OpenSetModel
 from handful.models.base import Validation
+from handful.models.estimator import check_estimator
 from handful.strategies import STRATEGIES, Round, Strategy
 from handful.strategies.cold_start import typical_rows
 
@@ -30,7 +31,8 @@ class ActiveLearner:
         features: An (n, d) array or tensor, or a `Pool`. Its row numbers are the ids.
         strategy: A strategy's name, or a `Strategy`.
         seed: The same seed and the same answers give the same questions.
-        model: A model's name or a `Model`; by default the strategy brings its own.
+        model: A model's name, a `Model`, or a scikit-learn classifier to serve as the head.
+            By default the strategy brings its own.
         validation: Inputs and labels from outside the pool, for models that stop early.
         device: By default a CUDA GPU where there is one.
     """
@@ -203,8 +205,11 @@ class ActiveLearner:
         model: Model[Any]
         if choice is None:
             model = self.strategy.default_model(self.pool)
-        else:
+        elif isinstance(choice, str | Model):
             model = MODELS.create(choice) if isinstance(choice, str) else choice
+        else:
+            check_estimator(choice)
+            model = self.strategy.model_around(choice)
         self.strategy.check(model)
         if not isinstance(self.pool, model.pool_type):
             raise InputError(

@@ -1,11 +1,15 @@
 """Any scikit-learn classifier as a head."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from handful.errors import InputError
+from handful.features.blocks import map_blocks
+from handful.features.pool import FeaturePool
+from handful.models.base import Examples, Model
 
 
 class EstimatorHead:
@@ -33,6 +37,24 @@ class EstimatorHead:
             return features.new_tensor(self._fitted.predict_proba(inputs)).clamp(min=1e-6).log()
         values = features.new_tensor(self._fitted.decision_function(inputs))
         return values if values.ndim == 2 else torch.stack([-values, values], dim=1) / 2
+
+
+@dataclass
+class EstimatorModel(Model[FeaturePool]):
+    """A scikit-learn classifier on plain unit features."""
+
+    pool_type = FeaturePool
+
+    estimator: Any
+
+    def fit(self, pool: FeaturePool, examples: Examples, seed: int) -> None:
+        self.head = EstimatorHead(self.estimator, pool.take(examples.rows), examples.targets, seed)
+
+    def probabilities(self, pool: FeaturePool, rows: Tensor) -> Tensor:
+        width = pool.unit.shape[1]
+        return map_blocks(lambda part: self.head.logits(pool.take(part)), rows, width).softmax(
+            dim=1
+        )
 
 
 def check_estimator(estimator: Any) -> None:

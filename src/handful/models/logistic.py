@@ -20,7 +20,7 @@ class Head(NamedTuple):
     bias: Tensor
 
     def logits(self, features: Tensor) -> Tensor:
-        return torch.addmm(self.bias, features, self.weight)
+        return inner_products(features, self.weight.T.contiguous()).add_(self.bias)
 
 
 def balancing_weights(targets: Tensor) -> Tensor:

@@ -32,7 +32,8 @@ class EmbeddedImages:
         images = space.catalogue.images()
         positions = features.find(images.keys)
         ready = positions >= 0
-        pool = FeaturePool(features.read(positions[ready]), device)
+        geometry_file = features.path.with_suffix(".geometry") if ready.all() else None
+        pool = FeaturePool(features.read(positions[ready]), device, geometry_file=geometry_file)
         missing = int((~ready).sum())
         return cls(pool, images.ids[ready], images.keys[ready], images.copies[ready], missing)
 

@@ -1,7 +1,98 @@
-"""The default strategy."""
+"""The default strategy: find the classes, then settle the borders between them.
 
-from handful.strategies.margin import MinMargin
+Both halves are herding (Bae, Noh & Sutherland, 2024) on smoothed features: the first covers the
+pool, and the second covers the model's doubt (Bae, Oliveira & Sutherland, 2025).
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from handful.features.blocks import sample
+from handful.features.pool import FeaturePool, Pool
+from handful.models.base import Examples, Model, margin
+from handful.models.graph import GraphModel
+from handful.strategies.base import Round, Strategy
+from handful.strategies.herding import herd
+
+_SHORTLIST = 2_000
+_SHORTLIST_A_QUESTION = 20
+_MAX_SHORTLIST = 8_000
+_MAX_SCORED = 50_000
+_EXPLORING_WIDTH = 0.6
+_SETTLING_WIDTH = 1.2
+_JUNK_AVERSION = 6
+"""The power of a row's chance of being real. Junk always looks doubtful, so it must be high."""
 
 
-class Auto(MinMargin):
-    pass
+class Auto(Strategy):
+    needs = GraphModel
+    classes_needed = 0
+
+    def default_model(self, pool: Pool) -> Model[Any]:
+        return GraphModel()
+
+    def model_around(self, estimator: Any) -> Model[Any]:
+        return GraphModel(head=estimator)
+
+    def select(self, state: Round, n: int) -> Tensor:
+        pool = state.pool
+        assert isinstance(pool, FeaturePool)
+        drawn = sample(state.candidates, max(_MAX_SCORED, n), state.generator)
+        distinct, repeats = _one_of_each_group(drawn, pool, state.examples.rows)
+        if len(distinct) <= n:
+            return torch.cat([distinct, repeats])[:n]
+
+        known = pool.smoothed(state.examples.rows)
+        size = max(min(max(_SHORTLIST, _SHORTLIST_A_QUESTION * n), _MAX_SHORTLIST), n)
+        explored = distinct[:0]
+        if n_exploring := int(n * self.exploring_share(state.examples) + 0.5):
+            shortlist = distinct[:size]
+            worth = _unlike_junk(state, pool, shortlist)
+            picks = herd(pool.smoothed(shortlist), known, n_exploring, worth, _EXPLORING_WIDTH)
+            explored = shortlist[picks]
+        if n_exploring == n:
+            return explored
+
+        rest = distinct[~torch.isin(distinct, explored)]
+        doubt, order = _doubt(state, pool, rest).topk(min(size, len(rest)))
+        known = torch.cat([known, pool.smoothed(explored)])
+        picks = herd(pool.smoothed(rest[order]), known, n - n_exploring, doubt, _SETTLING_WIDTH)
+        return torch.cat([rest[order[picks]], explored])
+
+    def exploring_share(self, examples: Examples) -> float:
+        """Follows the chance that the next real answer names a new class (Good, 1953)."""
+        if examples.n_classes < 2:
+            return 1.0
+        sizes = torch.bincount(examples.targets)[: examples.n_real_classes]
+        return min(1.5 * int((sizes == 1).sum()) / int(sizes.sum()), 1.0)
+
+
+def _unlike_junk(state: Round, pool: FeaturePool, rows: Tensor) -> Tensor | None:
+    """1 for rows as likely to be real as an answer has been, so the unknown keeps its weight."""
+    examples = state.examples
+    if not examples.has_junk or examples.n_real_classes == 0:
+        return None
+    usual = (examples.targets < examples.n_real_classes).float().mean()
+    return (state.model(GraphModel).real_logits(pool, rows).sigmoid() / usual).clamp(max=1)
+
+
+def _doubt(state: Round, pool: FeaturePool, rows: Tensor) -> Tensor:
+    model = state.model(GraphModel)
+    real = model.real_logits(pool, rows).sigmoid()
+    if state.examples.n_real_classes == 1:  # the only border is the one with junk
+        return (1 - (2 * real - 1).abs()) ** 2
+    unsure = 1 - margin(model.class_logits(pool, rows).softmax(dim=1))
+    return unsure**2 * real**_JUNK_AVERSION
+
+
+def _one_of_each_group(rows: Tensor, pool: FeaturePool, answered: Tensor) -> tuple[Tensor, Tensor]:
+    """The first row of each group of near-duplicates that has no answer, and all the others."""
+    group_of = pool.geometry.group_of
+    groups, positions = group_of[rows], torch.arange(len(rows), device=rows.device)
+    first = torch.full_like(pool.geometry.leaders, len(rows))
+    first.scatter_reduce_(0, groups, positions, "amin")
+    first[group_of[answered]] = -1
+    is_first = first[groups] == positions
+    return rows[is_first], rows[~is_first]

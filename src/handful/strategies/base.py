@@ -11,6 +11,7 @@ from torch import Tensor
 from handful.errors import InputError
 from handful.features.pool import FeaturePool, Pool
 from handful.models import MODELS, Examples, Model
+from handful.models.estimator import EstimatorModel
 
 T = TypeVar("T")
 
@@ -59,6 +60,10 @@ class Strategy(ABC):
     def default_model(self, pool: Pool) -> Model[Any]:
         """The model to use when the user names none."""
         return MODELS.create("linear" if isinstance(pool, FeaturePool) else "student")
+
+    def model_around(self, estimator: Any) -> Model[Any]:
+        """The model to use when the user gives a scikit-learn classifier."""
+        return EstimatorModel(estimator)
 
     def check(self, model: Model[Any]) -> None:
         if not isinstance(model, self.needs):

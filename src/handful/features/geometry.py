@@ -1,0 +1,138 @@
+"""What a pool's own shape says about its classes, before any label is given.
+
+Neighbours mostly share a class. So the directions in which they differ are shrunk (whitening),
+and each point is then drawn towards its neighbours (smoothing; Zhou et al., 2004), until one
+label can speak for a whole cluster.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from handful.features.blocks import map_blocks, sample
+from handful.features.duplicates import group_duplicates
+from handful.features.neighbours import Neighbours, nearest, neighbour_graph
+from handful.features.products import inner_products
+
+SMOOTHING = 0.93
+"""The share of a smoothed point that comes from its neighbours."""
+
+_NEIGHBOURS = 16
+_ONE_SIDED = 0.1
+"""The weight of a link that only one end has. Such links lead to hubs and across classes."""
+_SMOOTHING_STEPS = 16
+_COLUMNS_AT_A_TIME = 64
+_WHITENING_NEIGHBOURS = 10
+_WHITENING_SAMPLE = 20_000
+_WHITENING_FLOOR = 0.3
+"""Added to every direction's variance, in units of their mean."""
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """Near-duplicates are one point here, so that a burst cannot fill a neighbourhood."""
+
+    leaders: Tensor
+    """The row that stands for each group of near-duplicates."""
+    group_of: Tensor
+    whitening: Tensor
+    smoothed: Tensor
+    """For each group, at unit length."""
+    lengths: Tensor
+    """Of the smoothed points, before they were scaled."""
+    reach: Tensor
+    """Each group's cosine to its farthest neighbour."""
+    smoothing: Tensor
+
+    @classmethod
+    def of(cls, unit: Tensor, whiten: bool = True, smoothing: float = SMOOTHING) -> Self:
+        leaders, group_of, graph = group_duplicates(unit, _neighbour_count(len(unit)))
+        whitening = torch.eye(unit.shape[1], device=unit.device)
+        if whiten and len(leaders) > 1:
+            whitening = neighbour_whitening(unit, leaders, leaders[graph.rows])
+        points = _whitened(unit, leaders, whitening)
+        reach = points.new_full((len(points),), -1.0)
+        if len(leaders) > 1:
+            graph = neighbour_graph(points, _neighbour_count(len(points)))
+            reach = graph.cosines[:, -1].clone()
+            smooth_in_place(points, graph, smoothing)
+        lengths = torch.linalg.vector_norm(points, dim=1)
+        points /= lengths[:, None].clamp(min=1e-12)
+        return cls(leaders, group_of, whitening, points, lengths, reach, unit.new_tensor(smoothing))
+
+    def place(self, new: Tensor, unit: Tensor) -> Tensor:
+        """Smoothed features for unit points from outside the pool, whose own are `unit`."""
+        pool = _whitened(unit, self.leaders, self.whitening)
+
+        def place_block(block: Tensor) -> Tensor:
+            own = F.normalize(inner_products(block, self.whitening))
+            cosines, rows = nearest(own, pool, _neighbour_count(len(pool)))
+            shares = F.normalize(_link_weights(cosines, cosines >= self.reach[rows]), p=1)
+            pulled = F.embedding_bag(
+                rows, self.smoothed, per_sample_weights=shares * self.lengths[rows], mode="sum"
+            )
+            return F.normalize(torch.lerp(own, pulled, self.smoothing))
+
+        return map_blocks(place_block, new, new.shape[1])
+
+
+def neighbour_whitening(unit: Tensor, rows: Tensor, neighbours: Tensor) -> Tensor:
+    """The inverse square root of the scatter of differences between rows and their neighbours."""
+    everyone = torch.arange(len(rows), device=unit.device)
+    drawn = sample(everyone, _WHITENING_SAMPLE, torch.Generator().manual_seed(0))
+    scatter = unit.new_zeros(unit.shape[1], unit.shape[1])
+    for others in neighbours[drawn, :_WHITENING_NEIGHBOURS].T:
+        differences = (unit[rows[drawn]] - unit[others]).T.contiguous()
+        scatter += inner_products(differences, differences)
+    variances, directions = torch.linalg.eigh(scatter)
+    scales = (variances / variances.mean().clamp(min=1e-12) + _WHITENING_FLOOR).rsqrt()
+    whitening: Tensor = directions * scales @ directions.T
+    return whitening
+
+
+def smooth_in_place(points: Tensor, graph: Neighbours, smoothing: float) -> None:
+    """Iterate Z = (1 - smoothing) X + smoothing P Z, with P the graph's random walk."""
+    own = torch.arange(len(points), device=points.device)
+    mutual = map_blocks(
+        lambda rows: (graph.rows[graph.rows[rows]] == rows[:, None, None]).any(dim=2),
+        own,
+        graph.rows.shape[1] ** 2,
+    )
+    starts, weights = own[:, None].expand_as(graph.rows), _link_weights(graph.cosines, mutual)
+    # A one-sided link is added the other way too, which makes the graph symmetric.
+    sources = torch.cat([starts.flatten(), graph.rows[~mutual]])
+    order = sources.argsort(stable=True)
+    targets = torch.cat([graph.rows.flatten(), starts[~mutual]])[order]
+    weights = torch.cat([weights.flatten(), weights[~mutual]])[order]
+    counts = torch.bincount(sources)
+    offsets = counts.cumsum(0) - counts
+
+    def walk(values: Tensor) -> Tensor:
+        return F.embedding_bag(targets, values, offsets, per_sample_weights=weights, mode="sum")
+
+    pull = smoothing / walk(points.new_ones(len(points), 1))
+    for columns in points.split(_COLUMNS_AT_A_TIME, dim=1):
+        smoothed = columns.contiguous()
+        kept = smoothed * (1 - smoothing)
+        for _ in range(_SMOOTHING_STEPS):
+            smoothed = torch.addcmul(kept, walk(smoothed), pull)
+        columns.copy_(smoothed)
+
+
+def _whitened(unit: Tensor, rows: Tensor, whitening: Tensor) -> Tensor:
+    return map_blocks(
+        lambda block: F.normalize(inner_products(unit[block], whitening)), rows, unit.shape[1]
+    )
+
+
+def _link_weights(cosines: Tensor, mutual: Tensor) -> Tensor:
+    return cosines.clamp(min=1e-2) ** 3 * torch.where(mutual, 1.0, _ONE_SIDED)
+
+
+def _neighbour_count(n: int) -> int:
+    """Fewer in a small pool, where sixteen would reach into other classes."""
+    return min(max(math.isqrt(n) // 2, 1), _NEIGHBOURS)

@@ -1,0 +1,47 @@
+"""Improve a head by its own labels for the unlabelled pool."""
+
+import torch
+from torch import Tensor
+
+from handful.features.products import inner_products
+from handful.models.logistic import Head
+
+_SHARPNESS = 4.0
+"""Logits are multiplied by this to make nearly hard pseudo-labels."""
+_EVENNESS = 0.75
+_BALANCING_STEPS = 20
+
+
+def even_out(logits: Tensor, weights: Tensor) -> Tensor:
+    """A bias that moves the classes' shares of the pool part of the way towards equal.
+
+    With few labels, a class whose examples happen to be central swallows its neighbours. This is
+    unbalanced optimal transport (Chizat et al., 2018): clear clusters barely move under it, so a
+    class that is truly rare stays rare.
+    """
+    by_class = (_SHARPNESS * logits).T.contiguous()
+    bias = logits.new_zeros(len(by_class))
+    for _ in range(_BALANCING_STEPS):
+        shares = (by_class + bias[:, None]).softmax(dim=0) @ weights / weights.sum()
+        bias = _EVENNESS * (bias - (len(bias) * shares).clamp(min=1e-6).log())
+    return bias / _SHARPNESS
+
+
+def pseudo_targets(logits: Tensor, weights: Tensor) -> Tensor:
+    return (_SHARPNESS * logits).softmax(dim=1) * weights[:, None]
+
+
+def discriminant(points: Tensor, targets: Tensor) -> Head:
+    """Linear discriminant analysis from (points, classes) soft counts, shrunk half-way to a sphere.
+
+    A labelled example may sit anywhere in its class; the mean of the pseudo-labelled is central.
+    """
+    sizes = targets.sum(dim=0)
+    columns = points.T.contiguous()
+    means = inner_products(targets.T.contiguous(), columns) / sizes[:, None]
+    within = inner_products(columns * targets.sum(dim=1), columns) - means.T * sizes @ means
+    within /= sizes.sum()
+    within.diagonal().add_(within.diagonal().mean().clamp(min=1e-6))
+    weight = torch.linalg.solve(within, means.T)
+    bias = -(means.T * weight).sum(dim=0) / 2
+    return Head(weight - weight.mean(dim=1, keepdim=True), bias - bias.mean())
