@@ -46,13 +46,16 @@ class NetworkModel(Training, Model[Pool], TorchClassifier, Continuing, Generic[N
     """By default `published_rate` from published weights, and 1e-3 from scratch."""
     balanced: bool = False
     """Whether classes take equal parts of each batch."""
+    answer_share: float = 0.0
+    """Answers are repeated until they make this share of their class beside its pseudo-labels."""
     retrain: Literal["scratch", "all", "new"] = "scratch"
     """Whether a later fit starts afresh, or fine-tunes on all labels or on the new ones only."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not 0 <= self.dropout < 1:
-            raise InputError(f"The setting dropout must be from 0 to below 1, not {self.dropout}.")
+        for name in ("dropout", "answer_share"):
+            if not 0 <= (share := getattr(self, name)) < 1:
+                raise InputError(f"The setting {name} must be from 0 to below 1, not {share}.")
         if self.rate is not None and self.rate <= 0:
             raise InputError(f"The setting rate must be above 0, not {self.rate}.")
         self.net: N
@@ -71,9 +74,19 @@ class NetworkModel(Training, Model[Pool], TorchClassifier, Continuing, Generic[N
         """A chance to fit the new heads alone, before their gradients reach published weights."""
 
     def fit(self, pool: Pool, examples: Examples, seed: int) -> None:
-        self.fit_targets(
-            pool, examples.rows, examples.targets, examples.n_classes, seed, examples.validation
+        rows, targets = self.weighted(examples)
+        self.fit_targets(pool, rows, targets, examples.n_classes, seed, examples.validation)
+
+    def weighted(self, examples: Examples) -> tuple[Tensor, Tensor]:
+        """The rows and targets of `examples`, with answers repeated as `answer_share` asks."""
+        targets, pseudo = examples.targets, examples.pseudo
+        answered, adopted = (
+            targets[x].bincount(minlength=examples.n_classes) for x in (~pseudo, pseudo)
         )
+        odds = self.answer_share / (1 - self.answer_share)
+        by_class = (odds * adopted / answered.clamp(min=1)).round().long().clamp(min=1)
+        repeats = by_class[targets].masked_fill(pseudo, 1)
+        return examples.rows.repeat_interleave(repeats), targets.repeat_interleave(repeats)
 
     def fit_targets(
         self,

@@ -77,9 +77,11 @@ class TripletTeacher(NetworkModel[nn.ModuleDict], Teacher):
 
     def fit(self, pool: Pool, examples: Examples, seed: int) -> None:
         super().fit(pool, examples, seed)
-        embeddings = self.infer(self._embed, pool, examples.rows)
-        self.centres = class_centres(embeddings, examples.targets, examples.n_classes)
-        spread = (embeddings - self.centres[examples.targets]).square().sum(dim=1).mean()
+        rows, targets = self.weighted(examples)
+        distinct, places = rows.unique(return_inverse=True)
+        embeddings = self.infer(self._embed, pool, distinct)[places]
+        self.centres = class_centres(embeddings, targets, examples.n_classes)
+        spread = (embeddings - self.centres[targets]).square().sum(dim=1).mean()
         self._temperature = max(float(spread) / 4, 1e-3)
 
     def embeddings(self, pool: Pool, rows: Tensor) -> Tensor:

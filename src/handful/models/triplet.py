@@ -33,8 +33,8 @@ def batch_hard_loss(embeddings: Tensor, targets: Tensor, margin: float) -> Tenso
 
 
 def class_centres(embeddings: Tensor, targets: Tensor, n_classes: int) -> Tensor:
-    members = F.one_hot(targets, n_classes).to(embeddings)
-    return members.T @ embeddings / members.sum(dim=0).clamp(min=1)[:, None]
+    totals = embeddings.new_zeros(n_classes, embeddings.shape[1]).index_add(0, targets, embeddings)
+    return totals / targets.bincount(minlength=n_classes).clamp(min=1)[:, None]
 
 
 def top_two_margin(distances: Tensor) -> Tensor:
