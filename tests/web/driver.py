@@ -53,8 +53,7 @@ def running(folder, classes=()):
     """A session whose scan has ended."""
     project = Project(folder, who="ada")
     with Session(project, lambda: project.scan(classes, "pixels")) as session:
-        wait_until(lambda: session.scan.step is None and session.refitter.queue.images)
-        wait_until(lambda: session.refitter.fit.learner.images.missing == 0)
+        wait_until(lambda: session.step is None and session.refitter.queue.images)
         yield session
 
 

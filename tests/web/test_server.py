@@ -148,6 +148,7 @@ def test_the_command_refuses_at_once_what_cannot_work(tmp_path):
         return str(error)
 
     assert "no images" in failure(tmp_path, "--port", "0")
+    assert "image size" in failure(tmp_path, "--backbone", "pixels", "--size", "1")
     assert not (tmp_path / ".handful").exists()
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "in use" in failure(tmp_path, "--port", str(taken.getsockname()[1]))

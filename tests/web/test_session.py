@@ -2,13 +2,17 @@
 
 import threading
 
+import pytest
 from PIL import Image
 from web.driver import paint_folder, running, truth, wait_until
 
 from handful import Project
+from handful.errors import NotReadyError
+from handful.features.geometry import Geometry
+from handful.project import loading
 from handful.project.auditing import Auditor
 from handful.project.browsing import Filter, browse
-from handful.project.refitting import ENOUGH_TO_START
+from handful.project.loading import ENOUGH_TO_START
 from handful.project.seats import LEASE_S, Seats
 from handful.project.session import Session, Task
 
@@ -56,6 +60,33 @@ def test_labelling_starts_while_the_scan_goes_on(tmp_path):
         finally:
             go_on.set()
         wait_until(lambda: len(session.refitter.fit.learner.images.ids) == 600)
+
+
+def test_a_sample_stands_in_while_a_large_pool_is_prepared(tmp_path, monkeypatch):
+    project = Project(paint_folder(tmp_path / "photos", 150))
+    project.scan(backbone="pixels")
+    project.label({path: truth(path) for path in list(project.space.catalogue.files())[::25]})
+    go_on, geometry_of = threading.Event(), Geometry.of
+
+    def slow_when_large(unit):
+        if len(unit) == 150:
+            go_on.wait()
+        return geometry_of(unit)
+
+    monkeypatch.setattr(Geometry, "of", slow_when_large)
+    monkeypatch.setattr(loading, "_SLOW_POOL", 100)
+    monkeypatch.setattr(loading, "_STAND_IN", 40)
+    with Session(project, project.scan) as session:
+        try:
+            cards = wait_until(lambda: session.deal("a", "ada", Task.LABEL, [], 12).dealt)
+            assert all(card.likely for card in cards)
+            wait_until(lambda: session.scan.step is None)
+            with pytest.raises(NotReadyError, match="Wait for the scan"):
+                session.propose_audit(0.2)
+        finally:
+            go_on.set()
+        wait_until(lambda: session.step is None)
+        assert len(session.propose_audit(0.2).frozen.images) == 150 - 6
 
 
 def test_large_files_get_their_thumbnails_unasked(tmp_path):

@@ -27,6 +27,7 @@ def label(
     state: options.State = None,
 ) -> None:
     """Open the labelling page. The folder is scanned while you label."""
+    from handful.features.backbone import BackboneSpec
     from handful.project.project import Project
     from handful.project.session import Session
     from handful.web.server import serve
@@ -36,6 +37,8 @@ def label(
         if not no_browser:  # some browsers do not return until they are closed
             threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
 
+    if backbone:  # a slip in its name belongs in the terminal, before any page opens
+        BackboneSpec.of(backbone, size, weights)
     project = Project(folder, state, device=device)
     names = options.class_names(classes)
     session = Session(project, lambda: project.scan(names, backbone, size=size, weights=weights))

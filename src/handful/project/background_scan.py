@@ -1,14 +1,11 @@
 """A scan that runs while people label."""
 
-import logging
 import threading
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from handful.errors import HandfulError
 from handful.project.scanning import ScanReport
-
-_log = logging.getLogger(__name__)
+from handful.project.worker import log_failure
 
 
 class Step(NamedTuple):
@@ -35,7 +32,7 @@ class BackgroundScan:
         self._thread: threading.Thread | None = None
         self._lock = threading.Lock()
         self._stopping = False
-        self._has_reported = False
+        self._is_awaited = True
         self._under_way = threading.Event()
         self.step: Step | None = None
         """None unless a scan is running."""
@@ -53,7 +50,8 @@ class BackgroundScan:
     def raise_early_error(self, timeout: float) -> None:
         """Wait a moment for the mistakes that show at once, such as a folder with no images."""
         self._under_way.wait(timeout)
-        if self.error and not self._has_reported:
+        was_awaited, self._is_awaited = self._is_awaited, False
+        if self.error and was_awaited:
             raise self.error
 
     def stop(self, timeout: float) -> None:
@@ -66,7 +64,7 @@ class BackgroundScan:
             return  # another of the project's jobs, such as an export
         if self._stopping:
             raise _StoppedError
-        self.step, self._has_reported = Step(stage, done, total), True
+        self.step, self._is_awaited = Step(stage, done, total), False
         self._under_way.set()
 
     def _run(self) -> None:
@@ -76,9 +74,8 @@ class BackgroundScan:
             return
         except Exception as error:  # nobody is above this thread to catch it
             self.error = error
-            if self._has_reported:
-                expected = isinstance(error, HandfulError | OSError)
-                _log.error("The scan stopped: %s", error, exc_info=not expected)
+            if not self._is_awaited:
+                log_failure("The scan stopped", error)
             return
         finally:
             self.step = None

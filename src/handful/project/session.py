@@ -10,8 +10,9 @@ from typing import NamedTuple, Self
 from handful.errors import InputError, NotReadyError
 from handful.project import spot_check, thumbnails
 from handful.project.auditing import Auditor, Proposal
-from handful.project.background_scan import BackgroundScan
+from handful.project.background_scan import BackgroundScan, Step
 from handful.project.history import Action, Answer, How
+from handful.project.loading import Loader
 from handful.project.project import Project
 from handful.project.refitting import Refitter
 from handful.project.scanning import ScanReport
@@ -57,7 +58,8 @@ class Session:
         self.project = project
         self.seats = Seats()
         self.scan = BackgroundScan(scan, lambda: thumbnails.make_ahead(project.space))
-        self.refitter = Refitter(project, self.scan, self.seats, self.standing)
+        self.loader = Loader(project, self.scan)
+        self.refitter = Refitter(self.loader, self.seats, self.standing)
         project.progress = self.scan.report_progress
         self._standing: Standing | None = None
         self._status: tuple[object, Status] | None = None
@@ -66,12 +68,23 @@ class Session:
     def __enter__(self) -> Self:
         self.scan.start()
         self.scan.raise_early_error(_EARLY_ERRORS_S)
+        self.loader.start()
         self.refitter.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.scan.stop(_STOPPING_S)
-        self.refitter.stop(_STOPPING_S)
+        for job in self.scan, self.loader, self.refitter:
+            job.stop(_STOPPING_S)
+
+    @property
+    def step(self) -> Step | None:
+        """What remains before the model sees the whole folder; None once it does."""
+        if step := self.scan.step:
+            return step
+        is_loading, fit = self.loader.is_behind, self.refitter.fit
+        is_fitting = (fit and fit.learner.images) is not self.loader.images
+        busy = is_loading or (is_fitting and self.refitter.error is None)
+        return Step("Comparing images", 0, 0) if busy else None
 
     @cached_property
     def identity(self) -> str:
@@ -103,7 +116,7 @@ class Session:
         blind = task is not Task.LABEL
         kept, dealt = self.seats.deal(seat, who, keep, draw, urgent=blind)
         self.refitter.wake()
-        coming = fit is None or (not blind and (not queue.is_all or bool(self.scan.step)))
+        coming = fit is None or (not blind and (not queue.is_all or bool(self.step)))
         return Deal(self.cards(kept, blind), self.cards(dealt, blind), coming or len(dealt) == n)
 
     def cards(self, images: Sequence[int], blind: bool = False) -> list[Card]:
@@ -150,6 +163,6 @@ class Session:
             return self._status[1]
 
     def propose_audit(self, max_error: float) -> Proposal:
-        if self.scan.step:
+        if self.step:
             raise NotReadyError("An audit covers only scanned images. Wait for the scan to end.")
         return Auditor(self.project.space).propose(self.refitter.caught_up().learner, max_error)

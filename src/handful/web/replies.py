@@ -12,14 +12,14 @@ Json = dict[str, Any]
 def state(session: Session, visit: Visit) -> Json:
     """The summary that every page keeps up with."""
     project, scan, fit = session.project, session.scan, session.refitter.fit
-    step = scan.step
+    step, model_error = session.step, session.loader.error or session.refitter.error
     summary: Json = {
         "folder": project.folder.resolve().name.encode(errors="replace").decode(),
         "holds": session.seats.renew(visit.seat, visit.who, keep=visit.asking),
         "others": session.seats.people(besides=visit.seat),
         "scan": step and step._asdict(),
         "scan_error": scan.error and str(scan.error),
-        "model_error": session.refitter.error and str(session.refitter.error),
+        "model_error": model_error and str(model_error),
         "fit": fit.number if fit else 0,
     }
     if not project.exists:

@@ -41,12 +41,7 @@ export function askQuestions(parent, { task, top, empty, onTurn, isOver, signal 
     onChange: () => {
       if (hand.page && hand.page !== board.grid.cards) {
         board.show(hand.page);
-        board.select(
-          hand.page
-            .filter((card) => !answerTo(card))
-            .slice(0, 1)
-            .map(({ id }) => id),
-        );
+        board.select([unanswered()[0]?.id]);
       } else board.paint();
     },
     signal,
@@ -54,12 +49,13 @@ export function askQuestions(parent, { task, top, empty, onTurn, isOver, signal 
 
   const unanswered = () => board.grid.cards.filter((card) => !answerTo(card));
   // A picture that failed is left unanswered, since the fault may be the connection's.
-  const isSeen = (card) => !isBroken(board.grid.pictureOf(card));
+  const acceptable = () =>
+    unanswered().filter((card) => suggestionFor(card) && !isBroken(board.grid.pictureOf(card)));
 
   /** What Enter would do: its words, and whether it may. */
   function next() {
     const open = unanswered();
-    const suggested = open.filter(isSeen).filter(suggestionFor).length;
+    const suggested = acceptable().length;
     if (board.zoom.isOpen) {
       const [card] = board.grid.selected;
       return ["Accept this one", open.includes(card) && Boolean(suggestionFor(card))];
@@ -70,19 +66,13 @@ export function askQuestions(parent, { task, top, empty, onTurn, isOver, signal 
     const shown = open.every((card) => board.grid.pictureOf(card).complete);
     if (suggested) return [`Accept ${count(suggested, "suggestion")}`, shown];
     if (blind || open.length === board.grid.cards.length) return [`${open.length} to label`, false];
-    return [`Skip ${open.length} and go on`, true];
+    return [`Leave ${open.length} for later`, true];
   }
 
   function goOn() {
     if (!next()[1]) return;
     if (board.zoom.isOpen) return board.give(suggestionFor(board.grid.selected[0]));
-    const answer = (card) => {
-      const label = suggestionFor(card);
-      return { card, label, how: label ? "accepted" : "skipped" };
-    };
-    const seen = unanswered().filter(isSeen);
-    if (seen.some(suggestionFor)) record(seen.map(answer));
-    else if (!blind) record(unanswered().map((card) => ({ card, how: "skipped" })));
+    record(acceptable().map((card) => ({ card, label: suggestionFor(card), how: "accepted" })));
     const done = board.grid.cards.length;
     hand.turn();
     onTurn?.(done);
