@@ -54,13 +54,15 @@ class TestSheets:
             ("b.png,Bird\nc.png,bird \n", r"'Bird' \(row 3\) beside 'bird' \(row 4\)"),
             ("b.png,CAT\n", r"'cat' \(in the project\) beside 'CAT' \(row 3\)"),
             ("b.png,7\n", r"'007' \(in the project\) beside '7' \(row 3\)"),
+            ("b.png,cafÃ©\n", r"'café' \(in the project\) beside 'cafÃ©'"),
+            ("b.png,?\n", r"'猫' \(in the project\) beside '\?'"),
             ("b.png,x\n./b.png,y\n", r"'b.png' is 'x' \(row 3\) and 'y' \(row 4\)"),
             ('b.png,"x\ny"\n', "row 3: 'b.png': .* line break"),
             ('b.png,"x\n', "line 3, is not valid CSV"),
         ],
     )
     def test_a_refused_import_changes_nothing(self, project, bring, rows, message):
-        project.label({"a.png": "cat", "dogs/1.png": "007"})
+        project.label({"a.png": "cat", "dogs/1.png": "007", "b.png": "café", "cats/1.png": "猫"})
         before = human_labels(project), project.classes, project.space.history.revision()
         with pytest.raises(InputError, match=message):
             bring("path,label\na.png,new\n" + rows)

@@ -147,11 +147,11 @@ def _check_spellings(given: Sequence[Record], classes: Collection[str]) -> None:
     for name in dict.fromkeys([*classes, *first_use]):
         alike[" ".join(unicodedata.normalize("NFKC", name).casefold().split())].append(name)
     clashes = [names for names in alike.values() if len(names) > 1]
-    # A spreadsheet turns 007 into 7 and 1e3 into 1000, throughout the file.
-    numbers = {_as_number(name): name for name in classes if name not in first_use}
+    # A spreadsheet damages a name throughout the file, so that every row of it looks edited.
+    originals = {form: name for name in classes if name not in first_use for form in _damaged(name)}
     for name in first_use:
-        if (number := _as_number(name)) is not None and number in numbers:
-            clashes.append([numbers[number], name])
+        if original := originals.get(_as_number(name)):
+            clashes.append([original, name])
     _refuse(
         "classes differ only in spelling; use one spelling, or if they are different classes, "
         "declare them first with `handful scan --classes`",
@@ -166,11 +166,17 @@ def _check_spellings(given: Sequence[Record], classes: Collection[str]) -> None:
     )
 
 
-def _as_number(name: str) -> float | None:
+def _damaged(name: str) -> set[str | float]:
+    """What Excel can make of a name: 7 of 007, cafÃ© of café, and ? of 猫."""
+    misread = name.encode().decode("cp1252", "replace")
+    return {_as_number(name), misread, name.encode("cp1252", "replace").decode("cp1252")}
+
+
+def _as_number(name: str) -> str | float:
     try:
         return float(name)
     except ValueError:
-        return None
+        return name
 
 
 def _outdated(
