@@ -70,12 +70,13 @@ class Auto(Strategy):
 
 
 def _unlike_junk(state: Round, pool: FeaturePool, rows: Tensor) -> Tensor | None:
-    """1 for rows as likely to be real as an answer has been, so the unknown keeps its weight."""
+    """Below 1 only for rows that are far likelier to be junk than an answer has been."""
     examples = state.examples
     if not examples.has_junk or examples.n_real_classes == 0:
         return None
     usual = (examples.targets < examples.n_real_classes).float().mean()
-    return (state.model(GraphModel).real_logits(pool, rows).sigmoid() / usual).clamp(max=1)
+    real = state.model(GraphModel).real_logits(pool, rows).sigmoid()
+    return (4 * real / usual).clamp(max=1)
 
 
 def _doubt(state: Round, pool: FeaturePool, rows: Tensor) -> Tensor:
