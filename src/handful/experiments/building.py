@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from handful.errors import InputError
-from handful.experiments.protocol import Method, Named, count
+from handful.experiments.protocol import Aside, Method, Named, Pseudo, count
 from handful.experiments.reading import did_you_mean
 from handful.learning.loop import Plan
 from handful.learning.oracles import Oracle
@@ -30,22 +30,16 @@ def make_strategy(method: Method) -> Strategy:
 
 
 def make_model(named: Named | None) -> Model[Any] | None:
-    return named and _build(MODELS.find(named.name), named.settings, named.name)
+    return None if named is None else _build(MODELS.find(named.name), named.settings, named.name)
 
 
 def make_plan(method: Method, oracle: Oracle, held_out: Sequence[int], pool_size: int) -> Plan:
-    pseudo, aside = method.pseudo, method.set_aside
     return Plan(
         oracle=oracle if method.ask else None,
         questions=count(method.batch or 0, pool_size),
-        pseudo=pseudo
-        and PseudoLabelling(
-            _strategy(pseudo.strategy),
-            model=make_model(pseudo.model),
-            **pseudo.model_dump(exclude={"strategy", "model", "batch"}),
-        ),
-        pseudo_labels=count(pseudo.batch, pool_size) if pseudo else 0,
-        set_aside=aside and SetAside(aside.threshold, aside.at_most, make_model(aside.model)),
+        pseudo=_pseudo_labelling(method.pseudo) if method.pseudo else None,
+        pseudo_labels=count(method.pseudo.batch, pool_size) if method.pseudo else 0,
+        set_aside=_set_aside(method.set_aside) if method.set_aside else None,
         held_out=held_out,
         rounds=method.rounds,
         budget=count(method.budget, pool_size)
@@ -71,6 +65,15 @@ def _check_networks(model: object, on_images: bool) -> None:
     elif dataclasses.is_dataclass(model):
         for field in dataclasses.fields(model):
             _check_networks(getattr(model, field.name, None), on_images)
+
+
+def _pseudo_labelling(pseudo: Pseudo) -> PseudoLabelling:
+    settings = pseudo.model_dump(exclude={"strategy", "model", "batch"})
+    return PseudoLabelling(_strategy(pseudo.strategy), model=make_model(pseudo.model), **settings)
+
+
+def _set_aside(aside: Aside) -> SetAside:
+    return SetAside(aside.threshold, aside.at_most, make_model(aside.model))
 
 
 def _strategy(named: Named) -> Strategy:

@@ -106,7 +106,7 @@ def load_dataset(data: Data, device: str | None = None, progress: Progress = sil
             identity += spec.key
             caches = [root / "features" / f"{spec.key}-{digest}.npy" for digest in digests[::2]]
             inputs = [
-                _embedded(images, spec, cache, device, progress)
+                embedded(images, spec, cache, device, progress)
                 for images, cache in zip(inputs, caches, strict=True)
             ]
         pool = FeaturePool(inputs[0], device)
@@ -159,9 +159,10 @@ def _mixed(pool: Part, foreign: NDArray[Any], data: Data) -> Part:
     return whole.select(random.permutation(len(whole.labels)))
 
 
-def _embedded(
+def embedded(
     images: NDArray[Any], spec: BackboneSpec, cache: Path, device: str | None, progress: Progress
 ) -> NDArray[np.float16]:
+    """The features of an image array or of paths, kept in the file `cache`."""
     if not cache.exists():
         backbone = Backbone(spec, device)
         streamed = ImagePool(images, spec.size, "cpu", max_bytes=0)

@@ -82,6 +82,7 @@ class Recipe(Start):
         faults = {
             "ask needs batch, the number of questions in a round": self.ask and not self.batch,
             "give rounds, or a budget for the questions": not stops and (self.ask or self.pseudo),
+            "give first or first_per_class, not both": self.first and self.first_per_class,
             "target_accuracy needs validation": self.target_accuracy and not self.validation,
             "a method that asks nothing needs first or first_per_class": not (
                 self.ask or self.first or self.first_per_class

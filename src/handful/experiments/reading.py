@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 from pydantic import ValidationError
 
 from handful.errors import InputError
-from handful.experiments.protocol import Aside, Data, Method, Protocol, Pseudo
+from handful.experiments.protocol import Aside, Data, Method, Protocol, Pseudo, Table
 
 Fields: TypeAlias = dict[str, Any]
 
@@ -18,7 +18,7 @@ BUILT_IN = Path(__file__).with_name("protocols")
 
 _NAMED = ("model", "ask", "strategy")
 _TOP = ("description", "seeds", "data", "methods")
-_KNOWN = {"data": Data, "pseudo": Pseudo, "set_aside": Aside}
+_KNOWN: dict[str, type[Table]] = {"data": Data, "pseudo": Pseudo, "set_aside": Aside}
 
 
 def built_in() -> dict[str, str]:
@@ -124,6 +124,8 @@ def _merged(base: Fields, changes: Fields) -> Fields:
 
 def _expanded(entry: Fields) -> Iterator[Fields]:
     """One method for each strategy where `ask` or `pseudo.strategy` is a list."""
+    from handful.strategies import STRATEGIES  # it brings torch, which --list does without
+
     pseudo = entry.get("pseudo")
     choices = [entry.get("ask"), pseudo.get("strategy") if isinstance(pseudo, dict) else None]
     group = entry.get("label", "") if any(isinstance(each, list) for each in choices) else ""
@@ -134,6 +136,9 @@ def _expanded(entry: Fields) -> Iterator[Fields]:
         if isinstance(pseudo, dict) and pair[1] is not None:
             method["pseudo"] = pseudo | {"strategy": pair[1]}
         if isinstance(entry.get("paper"), dict):
+            for key in entry["paper"]:
+                for strategy in key.split(" + "):
+                    STRATEGIES.find(strategy)
             method["paper"] = entry["paper"].get(name)
         yield method
 

@@ -71,7 +71,9 @@ def _rounds_sheet(results: Results) -> str:
 def _page(results: Results, settings: dict[str, Any]) -> str:
     methods = results.protocol.methods
     groups = {m.group: [each for each in methods if each.group == m.group] for m in methods}
-    template = jinja2.Template(_TEMPLATE.read_text(encoding="utf-8"), autoescape=True)
+    template: jinja2.Template = jinja2.Template(
+        _TEMPLATE.read_text(encoding="utf-8"), autoescape=True
+    )
     return template.render(
         protocol=results.protocol,
         dataset=results.dataset,

@@ -29,7 +29,7 @@ def noisy(
     }
     errs, picks = np.random.default_rng(seed).random((2, len(truth)))
     heard = list(truth)
-    for row in np.flatnonzero(errs < noise):
+    for row in np.flatnonzero(errs < noise).tolist():
         if others := siblings.get(truth[row]):
             heard[row] = others[int(picks[row] * len(others))]
     return perfect(heard)

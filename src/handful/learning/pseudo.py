@@ -79,14 +79,11 @@ class PseudoLabelling:
         elif not _suits(self.strategy, learners_model):
             own = self.strategy.default_model(state.pool)
         self._chooser = Rule(own)
-        by_chooser = self._named_model is not None
-        self._labeller = self._chooser if by_chooser else Rule(None)
-        if self.labeller == "teacher" and not isinstance(
-            own if by_chooser else learners_model, Teacher
-        ):
-            self._labeller = (
-                self._chooser if isinstance(own, Teacher) else Rule(MODELS.create("teacher"))
-            )
+        self._labeller = Rule(None) if self._named_model is None else self._chooser
+        labelling_model = self._named_model or learners_model
+        if self.labeller == "teacher" and not isinstance(labelling_model, Teacher):
+            can_teach = isinstance(own, Teacher)
+            self._labeller = self._chooser if can_teach else Rule(MODELS.create("teacher"))
         return list(dict.fromkeys([self._chooser, self._labeller]))
 
     def label(self, state: Round, rows: Tensor) -> Tensor:
@@ -136,7 +133,7 @@ class SetAside:
             )
         self.threshold = threshold
         self.at_most = at_most
-        self._named_model = model
+        self._named_model: Model[Any] | None = model
 
     def join(self, learners_model: Model[Any], state: Round) -> list[Rule]:
         own = self._named_model

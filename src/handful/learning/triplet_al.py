@@ -163,7 +163,9 @@ class TripletALClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.transduction_, self.labeled_iter_ = y.copy(), np.where(y == UNLABELLED, -1, 0)
         for turn in outcome.turns[: outcome.round]:
             assert turn.choice is not None
-            self.transduction_[turn.choice.adopted] = self.classes_[turn.choice.pseudo_labels]
+            self.transduction_[turn.choice.adopted] = self.classes_[
+                np.array(turn.choice.pseudo_labels)
+            ]
             self.labeled_iter_[turn.choice.adopted] = turn.round + 1
         return self
 
@@ -171,7 +173,8 @@ class TripletALClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         inputs = self._checked(self._learner.pool, X)
         probabilities = self._learner.predict_proba(inputs).astype(np.float64)
-        return probabilities / probabilities.sum(axis=1, keepdims=True)
+        probabilities /= probabilities.sum(axis=1, keepdims=True)
+        return probabilities
 
     def predict(self, X: Any) -> NDArray[Any]:
         best = self.predict_proba(X).argmax(axis=1)

@@ -16,6 +16,9 @@ from handful.models.network_model import NetworkModel
 from handful.models.networks import Trunk
 from handful.models.triplet import batch_hard_loss, class_centres, squared_distances
 
+_LOGIT_LEAD = 10
+"""How far a class leads the others, on average, at its own centre."""
+
 
 class UnitLength(nn.Module):
     def forward(self, vectors: Tensor) -> Tensor:
@@ -27,10 +30,11 @@ class NearestCentre(nn.Module):
 
     centres: Tensor
 
-    def __init__(self, centres: Tensor, temperature: float) -> None:
+    def __init__(self, centres: Tensor) -> None:
         super().__init__()
         self.register_buffer("centres", centres)
-        self.temperature = temperature
+        gaps = torch.pdist(centres).square()
+        self.temperature = max(float(gaps.mean()) / _LOGIT_LEAD, 1e-6) if len(gaps) else 1.0
 
     def forward(self, embeddings: Tensor) -> Tensor:
         with torch.autocast(embeddings.device.type, enabled=False):
@@ -81,8 +85,6 @@ class TripletTeacher(NetworkModel[nn.ModuleDict], Teacher):
         distinct, places = rows.unique(return_inverse=True)
         embeddings = self.infer(self._embed, pool, distinct)[places]
         self.centres = class_centres(embeddings, targets, examples.n_classes)
-        spread = (embeddings - self.centres[targets]).square().sum(dim=1).mean()
-        self._temperature = max(float(spread) / 4, 1e-3)
 
     def embeddings(self, pool: Pool, rows: Tensor) -> Tensor:
         return self.infer(self._embed, pool, rows)
@@ -95,7 +97,7 @@ class TripletTeacher(NetworkModel[nn.ModuleDict], Teacher):
         )
 
     def classifier(self) -> nn.Sequential:
-        nearest = NearestCentre(self.centres, self._temperature)
+        nearest = NearestCentre(self.centres)
         return nn.Sequential(self.net["trunk"], self.net["embed"], nearest).eval()
 
     def _embed(self, inputs: Tensor) -> Tensor:

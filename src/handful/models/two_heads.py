@@ -25,7 +25,7 @@ class TwoHeads(Student, TripletTeacher):
 
     def build(self, trunk: Trunk, pool: Pool, n_classes: int) -> nn.ModuleDict:
         net = Student.build(self, trunk, pool, n_classes)
-        net.update(TripletTeacher.build(self, trunk, pool, n_classes))
+        net["embed"] = TripletTeacher.build(self, trunk, pool, n_classes)["embed"]
         return net
 
     def loss(self, batch: Batch) -> Tensor:

@@ -68,7 +68,8 @@ def perturbation_lengths(network: nn.Module, inputs: Tensor, max_steps: int) -> 
         active = active[unfooled]
         if len(active) == 0:
             break
-    return moves.flatten(1).norm(dim=1).index_fill(0, active, torch.inf)
+    lengths: Tensor = moves.flatten(1).norm(dim=1)
+    return lengths.index_fill(0, active, torch.inf)
 
 
 def _to_nearest_boundary(inputs: Tensor, logits: Tensor) -> Tensor:
