@@ -92,6 +92,21 @@ def test_a_correction_moves_nothing_and_undo_works_after_a_reload(ada, session):
     expect(ada.page.locator("aside")).not_to_contain_text("odd one")
 
 
+def test_a_picture_that_cannot_be_shown_is_not_accepted(address, visit, session):
+    files = list(session.project.space.catalogue.files())
+    session.project.label({path: truth(path) for path in files[::10]})
+    session.refitter.caught_up()
+    gone = set(files[1::2])
+    for path in gone:
+        (session.project.folder / path).unlink()
+    ada = visit(address)
+    paths = set(ada.paths())
+    expect(ada.page.locator(".tile.broken")).to_have_count(len(paths & gone))
+    ada.turn()
+    ada.wait_until_saved()
+    assert {path for path, how in hows(session).items() if how == "accepted"} == paths - gone
+
+
 def test_two_people_get_different_images_and_undo_only_their_own(ada, address, visit, session):
     bob = visit(address)
     bob.page.get_by_label("Your name").fill("bob")

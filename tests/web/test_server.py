@@ -10,8 +10,11 @@ from sample_images import human_labels
 from typer.testing import CliRunner
 from web.driver import paint_folder, running
 
+from handful import Project
 from handful.cli import app
 from handful.errors import InputError
+from handful.project.session import Session
+from handful.web import server
 from handful.web.app import create_app
 from handful.web.guard import MAX_BODY_BYTES, is_loopback
 
@@ -70,6 +73,21 @@ def test_any_other_address_demands_the_token(session):
     assert client.post("/api/sync", json=VISIT).json()["login"] is None
     foreign = {"Origin": "http://other.example"}
     assert client.post("/api/sync", json=VISIT, headers=foreign).status_code == 403
+
+
+def test_serving_beyond_loopback_prints_the_token_that_it_demands(tmp_path, monkeypatch):
+    links, statuses = [], []
+
+    def visit(uvicorn_server, _):
+        client = TestClient(uvicorn_server.config.app)
+        statuses.extend(client.get(url).status_code for url in (links[0].split("?")[0], links[0]))
+
+    monkeypatch.setattr(server, "is_loopback", lambda _: False)  # a test opens no public port
+    monkeypatch.setattr(server.uvicorn.Server, "run", visit)
+    project = Project(paint_folder(tmp_path / "photos", 3))
+    session = Session(project, lambda: project.scan(backbone="pixels"))
+    server.serve(session, "127.0.0.1", 0, links.append)
+    assert statuses == [401, 200]
 
 
 def test_a_page_from_another_project_stores_nothing(client, session):

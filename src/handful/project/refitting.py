@@ -85,7 +85,7 @@ class Refitter(Worker):
 def _choose(fit: Fit, n: int, pending: set[int], exclude: set[int]) -> list[int]:
     """The next questions, taking the model's word for those that people are still looking at.
 
-    Merely leaving those out would have the strategy ask about their nearest neighbours.
+    A page is drawn two pages before it is shown, and most suggestions in between get accepted.
     """
     learner = fit.learner
     if believed := learner.suggest(pending):

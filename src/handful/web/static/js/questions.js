@@ -58,7 +58,7 @@ export function askQuestions(parent, { task, top, empty, onTurn, isOver, signal 
     const suggested = acceptable().length;
     if (board.zoom.isOpen) {
       const [card] = board.grid.selected;
-      return ["Accept this one", open.includes(card) && Boolean(suggestionFor(card))];
+      return ["Accept this one", acceptable().includes(card)];
     }
     if (isOver?.()) return ["See the outcome", true];
     if (!open.length) return ["Next page", board.grid.cards.length > 0];

@@ -20,7 +20,8 @@ export class Zoom {
     if (card.id !== this.#id) {
       this.#id = card.id;
       // The thumbnail is here already, and stands in until the large one covers it.
-      const layer = (size) => h("img", { alt: "", src: imageUrl(card.id, size) });
+      const onerror = ({ target }) => target.remove();
+      const layer = (size) => h("img", { alt: "", onerror, src: imageUrl(card.id, size) });
       fill(this.frame, layer("thumbnail"), layer("large"));
     }
     const answer = mark && (mark.label ? shownName(mark.label) : "Skipped");
