@@ -82,12 +82,12 @@ class Backbone:
     def embed(self, images: NDArray[np.uint8]) -> NDArray[np.float16]:
         """Features of RGB images, NHWC, that already have the backbone's size."""
         batch = torch.as_tensor(images).to(self.device).permute(0, 3, 1, 2) / 255
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=_has_bfloat16(self.device)):
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=has_bfloat16(self.device)):
             features: Tensor = self.network(batch)
         return features.half().cpu().numpy()
 
 
-def _has_bfloat16(device: torch.device) -> bool:
+def has_bfloat16(device: torch.device) -> bool:
     """Emulated bfloat16 is slower than float32, so it is used only where the chip has it."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)

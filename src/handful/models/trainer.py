@@ -15,6 +15,7 @@ import torch
 from torch import Tensor, nn
 
 from handful.errors import InputError
+from handful.features.backbone import has_bfloat16
 from handful.models.augment import augment
 from handful.models.batches import Batch, Feed
 from handful.progress import Progress, silent
@@ -47,6 +48,7 @@ class Training:
     flip: bool = False
     """Mirror half of the images. It helps with photographs, and harms text and digits."""
     bfloat16: bool = False
+    """Compute in bfloat16, where the chip has it."""
 
     def __post_init__(self) -> None:
         least = {"batch_size": 2, "epochs": 1, "max_steps": 1, "patience": 1}
@@ -59,7 +61,8 @@ class Training:
         return min(steps, math.ceil(self.max_steps / self.epochs)) if self.max_steps else steps
 
     def precision(self, device: torch.device) -> torch.autocast:
-        return torch.autocast(device.type, torch.bfloat16, self.bfloat16, cache_enabled=False)
+        enabled = self.bfloat16 and has_bfloat16(device)
+        return torch.autocast(device.type, torch.bfloat16, enabled, cache_enabled=False)
 
 
 class Objective(NamedTuple):
