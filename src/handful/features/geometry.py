@@ -44,6 +44,8 @@ class Geometry:
     """For each group, at unit length."""
     lengths: Tensor
     """Of the smoothed points, before they were scaled."""
+    neighbours: Tensor
+    """Each group's nearest groups; itself, if it is the only one."""
     reach: Tensor
     """Each group's cosine to its farthest neighbour."""
     smoothing: Tensor
@@ -55,14 +57,21 @@ class Geometry:
         if whiten and len(leaders) > 1:
             whitening = neighbour_whitening(unit, leaders, leaders[graph.rows])
         points = _whitened(unit, leaders, whitening)
-        reach = points.new_full((len(points),), -1.0)
+        graph = Neighbours(-points.new_ones(1, 1), leaders.new_zeros(1, 1))
         if len(leaders) > 1:
             graph = neighbour_graph(points, _neighbour_count(len(points)))
-            reach = graph.cosines[:, -1].clone()
             smooth_in_place(points, graph, smoothing)
         lengths = torch.linalg.vector_norm(points, dim=1)
-        points /= lengths[:, None].clamp(min=1e-12)
-        return cls(leaders, group_of, whitening, points, lengths, reach, unit.new_tensor(smoothing))
+        return cls(
+            leaders=leaders,
+            group_of=group_of,
+            whitening=whitening,
+            smoothed=points.div_(lengths[:, None].clamp(min=1e-12)),
+            lengths=lengths,
+            neighbours=graph.rows,
+            reach=graph.cosines[:, -1].clone(),
+            smoothing=unit.new_tensor(smoothing),
+        )
 
     def place(self, new: Tensor, unit: Tensor) -> Tensor:
         """Smoothed features for unit points from outside the pool, whose own are `unit`."""

@@ -100,6 +100,11 @@ class FeaturePool(Pool):
             return Geometry.of(self.unit)
         return cached_geometry(self.unit, self._geometry_file)
 
+    def neighbour_rows(self, rows: Tensor) -> Tensor:
+        """The nearest rows to each of `rows` that are not near-duplicates of it."""
+        geometry = self.geometry
+        return geometry.leaders[geometry.neighbours[geometry.group_of[rows]]]
+
     def smoothed(self, rows: Tensor) -> Tensor:
         """Unit features drawn towards their neighbours in this pool, or in its origin."""
         if self._origin is not None:

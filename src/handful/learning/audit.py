@@ -2,9 +2,8 @@
 
 A model's labels are frozen and ranked by confidence, and nested sets are fixed from the top. The
 files are drawn in one random order. Each set in turn, smallest first, is tested on its files in
-that order for holding more errors than it may. The test is a bet against that hypothesis, valid
-whenever it is stopped and for draws without replacement (Waudby-Smith & Ramdas, 2020). Testing
-ends at the first set that does not pass, so the risk needs no sharing among sets.
+that order for holding more errors than it may, by a test that stays valid however often it is
+looked at. Testing ends at the first set that does not pass, so the risk needs no sharing.
 
 Images are known here by their rank, the most confident first.
 """
@@ -19,13 +18,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handful.errors import InputError
+from handful.learning.sequential_test import passing_draws
 
 RISK = 0.05
 MAX_QUESTIONS = 300
 
-# A set below a quarter of the pool would be tested on draws too deep for larger sets to reuse.
-_SET_SHARES = np.r_[25:70:5, 70:90:2.5, 90:101] / 100
-_ERROR_FACTORS = np.arange(1, 15) / 20
+_SET_SHARES = np.r_[25:70:5, 70:90:2.5, 90:101:2] / 100
+_LARGEST_FIRST_SET = 0.75
+_SAFE = 0.1
+"""The share of the bound below which a set's expected error makes smaller sets a waste."""
 _DRAWS_KEPT_PER_QUESTION = 200
 
 
@@ -48,8 +49,8 @@ class NestedSet(NamedTuple):
     files: int
     allowed: int
     """Passing shows that at most this many of its files are wrong."""
-    error_factor: float
-    """What an error multiplies the wealth by. The lower it is, the more a right answer wins."""
+    passing_draws: Sequence[int]
+    """It passes when, for some e, its first `passing_draws[e]` draws hold at most e errors."""
 
 
 class Standing(NamedTuple):
@@ -75,6 +76,7 @@ class Audit:
     @classmethod
     def design(
         cls,
+        confidences: NDArray[np.float32],
         copies: NDArray[np.int64],
         max_error: float,
         risk: float,
@@ -82,8 +84,8 @@ class Audit:
         rng: np.random.Generator,
     ) -> Self:
         check_terms(max_error, budget)
-        sizes = np.unique(np.ceil(_SET_SHARES * len(copies)).astype(int))
-        sets = [_design_set(copies[:size], max_error, risk, budget) for size in sizes if size]
+        sizes = _set_sizes(confidences, max_error)
+        sets = [_design_set(copies[:size], max_error, risk, budget) for size in sizes]
         files = int(copies.sum())
         drawn = rng.choice(files, min(files, _DRAWS_KEPT_PER_QUESTION * budget), replace=False)
         draws = np.searchsorted(copies.cumsum(), drawn, side="right")
@@ -143,20 +145,15 @@ class Audit:
     def _needed_to_pass(self, nested: NestedSet, known: Mapping[int, Verdict]) -> list[int] | None:
         """The further images that must all be right for a set to pass; None if it cannot."""
         needed: dict[int, None] = {}
-        wealth, errors = 1.0, 0
-        for drawn, rank in enumerate(self.draws[self.draws < nested.images].tolist()):
+        errors = 0
+        for drawn, rank in enumerate(self.draws[self.draws < nested.images].tolist(), start=1):
             if rank not in known:
                 needed[rank] = None
-            # If the set holds too many errors, the next file is wrong with at least this chance.
-            chance = (nested.allowed + 1 - errors) / (nested.files - drawn)
-            if known.get(rank, Verdict.RIGHT) is Verdict.RIGHT:
-                wealth *= _winnings(nested.error_factor, chance) if chance < 1 else math.inf
-            else:
-                wealth *= nested.error_factor
-                errors += 1
-            if errors > nested.allowed or (needed and len(known) + len(needed) > self.budget):
+            errors += known.get(rank, Verdict.RIGHT) is not Verdict.RIGHT
+            over_budget = needed and len(known) + len(needed) > self.budget
+            if over_budget or errors >= len(nested.passing_draws):
                 return None
-            if wealth >= 1 / self.risk:
+            if drawn >= nested.passing_draws[errors]:
                 return list(needed)
         return None
 
@@ -180,34 +177,31 @@ def confidence_after(tries: int) -> float:
     return 1 - sum(map(risk_of_try, range(tries)))
 
 
-def _winnings(error_factor: float, chance: float) -> float:
-    """What a right answer multiplies the wealth by, for the bet to be fair."""
-    return (1 - error_factor * chance) / (1 - chance)
+def _set_sizes(confidences: NDArray[np.float32], max_error: float) -> list[int]:
+    """Every set costs answers, so none is much smaller than the model feels safe about."""
+    n = len(confidences)
+    expected_error = np.cumsum(1 - confidences) / np.arange(1, n + 1)
+    safe = min(np.count_nonzero(expected_error <= _SAFE * max_error), _LARGEST_FIRST_SET * n)
+    sizes = np.unique(np.ceil(_SET_SHARES * n).astype(int))
+    return [int(size) for size in sizes if size >= max(safe, 1)]
 
 
 def _design_set(
     copies: NDArray[np.int64], max_error: float, risk: float, budget: int
 ) -> NestedSet | None:
-    """The set's allowance and bet, or None if it could not pass even with no errors."""
+    """The set's allowance and test, or None if it could not pass even with no errors."""
     images, files = len(copies), int(copies.sum())
-    questions = min(budget, max(images // 4, min(images // 2, math.ceil(4 / max_error))))
-    # Audited images leave the set, so the allowance is for the files expected to stay.
-    chances = np.minimum(copies * questions / files, 1)
-    staying = files - float(copies @ chances)
-    if staying < 1:
-        return None
-    allowed = math.floor(max_error * staying + 1e-9)
-
+    if_all_right = math.ceil(math.log(4 / risk) / max_error)
+    questions = min(budget, max(images // 3, min(images // 2, if_all_right)))
     # An image that is sure to be drawn is asked about once; its other copies are free draws.
-    draws = min(questions * files // int(copies[chances < 1].sum()), files - allowed - 1)
-    null_chances = (allowed + 1) / (files - np.arange(draws))
-
-    def errors_survived(error_factor: float) -> int:
-        won = np.log1p(-error_factor * null_chances).sum() - np.log1p(-null_chances).sum()
-        return math.floor((won + math.log(risk)) / (won / draws - math.log(error_factor)))
-
-    if draws == 0:
+    uncertain = int(copies[copies * questions < files].sum())
+    if questions == 0 or uncertain == 0:
         return None
-    # The boldest bet that survives as many errors as any bet could within the questions.
-    best = max([1e-3, *_ERROR_FACTORS.tolist()], key=errors_survived)
-    return NestedSet(images, files, allowed, best) if errors_survived(best) >= 0 else None
+    # Audited images leave the set, so the allowance is for the files expected to stay. A small set
+    # counts fewer, since a long audit takes errors away too. `holds` has the last word.
+    leaving = min(questions, max(questions * 2 // 3, images // 20, if_all_right))
+    staying = files - float(copies @ np.minimum(copies * leaving / uncertain, 1))
+    allowed = math.floor(max_error * staying + 1e-9)
+    horizon = min(questions * files // uncertain, _DRAWS_KEPT_PER_QUESTION * budget)
+    draws = passing_draws(files, allowed, horizon, risk)
+    return NestedSet(images, files, allowed, draws) if draws else None

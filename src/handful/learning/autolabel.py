@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from handful.errors import InputError, NotReadyError
+from handful.features.pool import FeaturePool
 from handful.learning import answers, audit
 from handful.learning.audit import Audit, Verdict
-from handful.learning.methods import rate_pool
 
 if TYPE_CHECKING:
     from handful.learning.learner import ActiveLearner
@@ -19,7 +20,10 @@ if TYPE_CHECKING:
 Ask: TypeAlias = Callable[[NDArray[np.int64]], Any]
 """Given ids, returns a label for each, or None for one that the person cannot tell."""
 
+METHODS = ("auto", "triplet-al")
+
 _BATCH = 10
+_NEIGHBOURS_CONSULTED = 10
 
 
 class Ranking(NamedTuple):
@@ -79,10 +83,35 @@ def percent(share: float, rounding: Callable[[float], int] = math.ceil) -> str:
 def rank_unanswered(learner: "ActiveLearner", method: str) -> Ranking:
     if learner.examples.n_classes < 2:
         raise NotReadyError("Automatic labels need examples of two classes or more. Label more.")
-    columns, confidences = rate_pool(learner, method)
+    columns, confidences = _rate_pool(_labeller(learner, method))
     rows = np.setdiff1d(np.arange(len(learner.pool)), list(learner.answers))
     rows = rows[np.argsort(-confidences[rows], kind="stable")]
     return Ranking(rows, columns[rows], confidences[rows])
+
+
+def _labeller(learner: "ActiveLearner", method: str) -> "ActiveLearner":
+    if method not in METHODS:
+        raise InputError(f"Unknown method {method!r}. Choose from: {', '.join(METHODS)}.")
+    if method == "auto":
+        return learner
+    from handful.learning.triplet_al import triplet_al
+
+    return triplet_al(learner.pool, learner.answers, seed=learner.seed).learner
+
+
+def _rate_pool(learner: "ActiveLearner") -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+    """Each row's likeliest class, and a confidence that is half its own and half its neighbours'.
+
+    Confident mistakes mostly lie among rows of another class, so this moves them down the ranking.
+    """
+    pool = learner.pool
+    probabilities = learner.model.probabilities(pool, pool.rows)
+    confidences, columns = probabilities.max(dim=1)
+    if isinstance(pool, FeaturePool):
+        neighbours = pool.neighbour_rows(pool.rows)[:, :_NEIGHBOURS_CONSULTED]
+        backing = probabilities[neighbours, columns[:, None]].mean(dim=1)
+        confidences = torch.lerp(confidences, backing, 0.5)
+    return columns.cpu().numpy(), confidences.cpu().numpy()
 
 
 def autolabel(
@@ -98,6 +127,7 @@ def autolabel(
     ranking = rank_unanswered(learner, method)
     frozen = learner.classes_[ranking.columns]
     plan = Audit.design(
+        ranking.confidences,
         np.ones(len(ranking.rows), dtype=np.int64),
         max_error,
         audit.risk_of_try(earlier_tries),

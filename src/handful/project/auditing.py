@@ -52,12 +52,16 @@ class Proposal:
     likely: int
 
     def __str__(self) -> str:
+        bound, budget = percent(self.plan.max_error), self.plan.budget
         if not self.fewest:
-            return no_promise(self.plan.max_error, 0)
+            return (
+                f"No audit could promise at most {bound} wrong: that takes more than {budget} "
+                "questions, or more images than are left. Allow more errors or more questions."
+            )
+        likely = f", probably about {self.likely}," if self.likely > 1.1 * self.fewest else ""
         cost = (
-            f"An audit for at most {percent(self.plan.max_error)} wrong takes about "
-            f"{max(self.likely, self.fewest)} answers: {self.fewest} if the model is right about "
-            f"every one, and never more than {self.plan.budget}."
+            f"An audit for at most {bound} wrong takes {self.fewest} answers if the model is right "
+            f"about every one{likely} and never more than {budget}."
         )
         if self.plan.risk == rules.RISK:
             return cost
@@ -88,6 +92,7 @@ class Auditor:
         )
         seed = [self._space.store.setting("salt"), after_action, tries]
         plan = Audit.design(
+            frozen.confidences,
             learner.images.copies[ranking.rows[is_open]],
             *(max_error, rules.risk_of_try(tries), max_questions, np.random.default_rng(seed)),
         )

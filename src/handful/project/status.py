@@ -16,6 +16,8 @@ from handful.project.outcome import outcomes
 from handful.project.workspace import Workspace
 
 _SMALLEST_SAMPLE = 20
+_DOUBTFUL = 0.5
+"""Chosen images are the hard ones, so the model mildly disagrees with many right labels."""
 
 
 @dataclass(frozen=True)
@@ -99,7 +101,7 @@ def doubtful(space: Workspace, learner: ProjectLearner) -> list[Doubt]:
     classes, found = space.history.classes(), []
     for row, opinion in evaluation.doubts(learner.learner).items():
         image = int(learner.images.ids[row])
-        if opinion.support < 0 and (paths := space.catalogue.paths(image)):
+        if opinion.support < -_DOUBTFUL and (paths := space.catalogue.paths(image)):
             label = classes.name(as_class_id(learner.learner.answers[row]))
             suggestion = classes.name(as_class_id(opinion.label))
             found.append(Doubt(image, paths[0], label, suggestion, -opinion.support))
