@@ -9,14 +9,23 @@ from handful.labels import JUNK
 if TYPE_CHECKING:
     from handful.learning.learner import ActiveLearner
     from handful.learning.triplet_al import TripletALClassifier
+    from handful.project.predicting import TrainedModel
     from handful.project.project import Project
 
-__all__ = ["JUNK", "ActiveLearner", "HandfulError", "Project", "TripletALClassifier"]
+__all__ = [
+    "JUNK",
+    "ActiveLearner",
+    "HandfulError",
+    "Project",
+    "TrainedModel",
+    "TripletALClassifier",
+]
 
 # These bring torch with them, so they load on first use and `handful --help` stays quick.
 _HOMES = {
     "ActiveLearner": "handful.learning.learner",
     "Project": "handful.project.project",
+    "TrainedModel": "handful.project.predicting",
     "TripletALClassifier": "handful.learning.triplet_al",
 }
 

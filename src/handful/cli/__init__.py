@@ -4,8 +4,9 @@ import sys
 
 import typer
 
-from handful.cli import labelling
+from handful.cli import auditing, labelling, models
 from handful.cli.console import say
+from handful.cli.demo import demo
 from handful.cli.experiment import experiment
 from handful.cli.label import label
 from handful.errors import HandfulError
@@ -18,11 +19,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command("demo")(demo)
 app.command("label")(label)
 app.command("scan")(labelling.scan)
 app.command("next")(labelling.next_questions)
 app.command("import")(labelling.import_labels)
+app.command("status")(auditing.status)
+app.command("autolabel")(auditing.autolabel)
 app.command("export")(labelling.export)
+app.command("train")(models.train)
+app.command("predict")(models.predict)
 app.command("experiment")(experiment)
 
 

@@ -10,9 +10,12 @@ _EXAMPLES = 5
 
 
 def say(text: str) -> None:
-    """Show plain text. Control characters in users' names must not reach the terminal."""
-    shown = (c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
-    print("".join(shown), file=sys.stderr)
+    print(printable(text), file=sys.stderr)
+
+
+def printable(text: str) -> str:
+    """Control characters in users' names must not reach the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
 
 
 def say_by_path(heading: str, details: Mapping[str, str]) -> None:

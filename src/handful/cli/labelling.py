@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from handful.cli import options
-from handful.cli.console import print_sheet, say
+from handful.cli.console import print_sheet, say, say_by_path
 from handful.cli.options import open_project
 
 
@@ -22,18 +22,43 @@ def scan(
     """Find and embed the images. Run again to take in new, moved and deleted files."""
     with open_project(folder, state, device) as project:
         report = project.scan(options.class_names(classes), backbone, size=size, weights=weights)
-    say(f"{report.files:,} files; {report.embedded:,} embedded now.")
+    copies = report.files - report.images
+    changes = {"new": report.new, "moved": report.moved, "removed": report.removed}
+    say(
+        f"{report.files:,} images"
+        + f", of which {copies:,} are copies" * (copies > 0)
+        + "".join(f"; {count:,} {kind}" for kind, count in changes.items() if count)
+        + f"; {report.embedded:,} embedded now."
+    )
+    if report.with_more_frames:
+        say(f"{report.with_more_frames:,} files hold several frames or pages; the first is used.")
+    say_by_path(
+        f"{len(report.lost_labels):,} files have new content, and no longer have their label:",
+        report.lost_labels,
+    )
+    say_by_path(
+        f"{len(report.problems):,} files are set aside (`handful status --json` lists them all):",
+        report.problems,
+    )
 
 
 def next_questions(
     folder: options.Folder,
     n: Annotated[int, Option("-n", min=1, help="How many images to ask about.")] = 20,
     strategy: Annotated[str, Option(metavar="NAME", help="How to choose them.")] = "auto",
+    random: Annotated[
+        bool, Option("--random", help="Draw at random, so that `status` can measure accuracy.")
+    ] = False,
+    seed: Annotated[int, Option(help="Another seed gives other questions.")] = 0,
     state: options.State = None,
 ) -> None:
     """Print the images most worth labelling, as a CSV to fill in and import."""
     with open_project(folder, state) as project:
-        questions = project.next(n, strategy)
+        questions = project.next(n, strategy, random=random, seed=seed)
+        if not project.space.scan_finished:
+            say("Some images are not embedded yet, and are left out. Run `handful scan`.")
+    if not questions:
+        say("There is nothing left to ask about.")
     print_sheet(("path", "label", "suggestion"), ((q.path, None, q.suggestion) for q in questions))
 
 

@@ -32,6 +32,11 @@ def square(image: Image.Image, size: int) -> NDArray[np.uint8]:
     return np.asarray(image.resize((size, size), Image.Resampling.BICUBIC))
 
 
+def batch_size_for(size: int) -> int:
+    """Sixteen images at 224 px, and about as many pixels at other sizes."""
+    return min(max(16 * 224**2 // size**2, 4), 256)
+
+
 def decode_batches(paths: Iterable[Path], size: int, batch_size: int) -> Iterator[list[Decoded]]:
     """Every path, in order, as a square of `size` or as the reason that it cannot be read."""
 

@@ -10,7 +10,7 @@ import numpy as np
 from handful.errors import ProjectError, WeightsError
 from handful.features.backbone import Backbone, BackboneSpec
 from handful.features.cache import FeatureCache
-from handful.images.batches import Decoded, decode_batches
+from handful.images.batches import Decoded, batch_size_for, decode_batches
 from handful.progress import Progress
 from handful.project.catalogue import Catalogue, cache_keys
 from handful.project.indexing import digest_chunks
@@ -57,7 +57,8 @@ class Embedding:
         paths += self._catalogue.unhashed()
         random.Random(0).shuffle(paths)
         known_problems = self._catalogue.problems()
-        for batch in decode_batches(self._new_images(paths, keys, taken), spec.size, _batch(spec)):
+        wanted = self._new_images(paths, keys, taken)
+        for batch in decode_batches(wanted, spec.size, batch_size_for(spec.size)):
             self._note_problems(batch, known_problems)
             if readable := [item for item in batch if item.pixels is not None]:
                 self._store(readable, backbone())
@@ -105,7 +106,3 @@ class Embedding:
             ) from error
         self.embedded += len(batch)
         self.with_more_frames += sum(item.frames > 1 for item in batch)
-
-
-def _batch(spec: BackboneSpec) -> int:
-    return min(max(16 * 224**2 // spec.size**2, 4), 256)

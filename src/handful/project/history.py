@@ -55,6 +55,9 @@ class History:
         [(latest,)] = self._store.read("SELECT coalesce(max(id), 0) FROM actions")
         return int(latest)
 
+    def people(self) -> set[str]:
+        return {who for (who,) in self._store.read("SELECT DISTINCT who FROM actions")}
+
     def classes(self) -> Classes:
         return Classes.load(self._store)
 

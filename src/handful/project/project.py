@@ -26,6 +26,7 @@ from handful.strategies import STRATEGIES
 if TYPE_CHECKING:
     from handful.project.exporting import ExportReport
     from handful.project.importing import ImportReport
+    from handful.project.training import TrainReport
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -194,6 +195,35 @@ class Project:
             include_predicted=include_predicted,
             overwrite=overwrite,
             notes=notes,
+        )
+
+    def train(
+        self,
+        out: PathLike,
+        network: str | None = None,
+        method: str = "auto",
+        *,
+        epochs: int | None = None,
+        size: int | None = None,
+        overwrite: bool = False,
+    ) -> "TrainReport":
+        """Write a model folder that needs no project, for `TrainedModel` or any ONNX runtime.
+
+        Args:
+            network: "lenet5", "vgg16" or a timm name, to train end to end. By default a small
+                head is trained on the backbone.
+            method: "auto" learns from the labels and the model's guesses for the rest;
+                "triplet-al" and "open-set" follow the two papers.
+            size: The side in pixels at which `network` sees images.
+        """
+        from handful.learning.distil import Recipe
+        from handful.project import training
+
+        if epochs is not None and epochs < 1:
+            raise InputError(f"Training takes at least one epoch, not {epochs}.")
+        recipe, target = Recipe(method, network, epochs), Path(out).expanduser()
+        return training.train(
+            self.space, self.learner(), target, recipe, size, overwrite, self.progress
         )
 
     @property

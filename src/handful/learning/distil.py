@@ -1,0 +1,84 @@
+"""A model to take away: one network that needs neither the pool nor its graph."""
+
+from typing import NamedTuple
+
+import torch.nn.functional as F
+from torch import nn
+
+from handful.errors import InputError
+from handful.features.image_pool import ImagePool
+from handful.features.pool import Pool
+from handful.learning.learner import ActiveLearner
+from handful.models.abilities import TorchClassifier
+from handful.models.student import Student
+from handful.models.trainer import Training
+from handful.models.variational import VariationalModel
+
+METHODS = ("auto", "triplet-al", "open-set")
+
+
+class Recipe(NamedTuple):
+    method: str = "auto"
+    network: str | None = None
+    """A trunk to train end to end. Without one, a head is trained on the learner's features."""
+    epochs: int | None = None
+
+
+def check_method(method: str) -> None:
+    if method not in METHODS:
+        raise InputError(f"Unknown method {method!r}. Choose from: {', '.join(METHODS)}.")
+
+
+def distil(learner: ActiveLearner, pool: Pool, recipe: Recipe) -> nn.Sequential:
+    """Layers from what `pool.take` gives to logits, in the order of the learner's classes.
+
+    `pool` holds the learner's rows, as its own features or as images.
+    """
+    check_method(recipe.method)
+    train = {"auto": _from_pseudo_labels, "triplet-al": _triplet_al, "open-set": _open_set}
+    layers = train[recipe.method](learner, pool, recipe).classifier()
+    assert isinstance(layers, nn.Sequential)
+    return layers
+
+
+def _from_pseudo_labels(learner: ActiveLearner, pool: Pool, recipe: Recipe) -> TorchClassifier:
+    examples = learner.examples
+    targets = learner.model.probabilities(learner.pool, learner.pool.rows)
+    targets[examples.rows] = F.one_hot(examples.targets, examples.n_classes).float()
+    if isinstance(pool, ImagePool):
+        student = Student(network=recipe.network, balanced=True, batch_size=_batch_size(pool))
+    else:
+        student = Student(network="mlp", balanced=True, dropout=0.2, rate=2e-3, batch_size=256)
+        student.epochs, student.min_steps, student.max_steps = 15, 600, 3_000
+    _set_epochs(student, recipe)
+    student.fit_targets(pool, pool.rows, targets, examples.n_classes, learner.seed)
+    return student
+
+
+def _triplet_al(learner: ActiveLearner, pool: Pool, recipe: Recipe) -> TorchClassifier:
+    from handful.learning.triplet_al import default_model, triplet_al
+
+    model = default_model(pool, recipe.network)
+    _set_epochs(model.student, recipe)
+    _set_epochs(model.teacher, recipe)
+    fitted = triplet_al(pool, learner.answers, model=model, seed=learner.seed).learner.model
+    assert isinstance(fitted, TorchClassifier)
+    return fitted
+
+
+def _open_set(learner: ActiveLearner, pool: Pool, recipe: Recipe) -> TorchClassifier:
+    """The open-set paper's best variant. As in the paper, it learns from answers alone."""
+    model = VariationalModel(network=recipe.network, decoder=True, balanced=True)
+    _set_epochs(model, recipe)
+    model.fit(pool, learner.examples, learner.seed)
+    return model
+
+
+def _set_epochs(training: Training, recipe: Recipe) -> None:
+    if recipe.epochs is not None:
+        training.epochs, training.min_steps, training.max_steps = recipe.epochs, 0, None
+
+
+def _batch_size(pool: ImagePool) -> int:
+    """Large images take too much memory at the usual 128."""
+    return min(max(128 * 112**2 // pool.size**2, 16), 128)
