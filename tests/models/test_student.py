@@ -113,14 +113,15 @@ def test_answers_keep_their_share_beside_pseudo_labels():
     assert rows.bincount().tolist() == [10] + [1] * 11
 
 
-def test_a_pretrained_teacher_is_warmed_up_and_keeps_its_statistics(monkeypatch):
+@pytest.mark.parametrize("name", ["student", "teacher", "two-heads"])
+def test_heads_on_a_pretrained_trunk_are_warmed_up_and_its_statistics_kept(monkeypatch, name):
     create = timm.create_model
-    monkeypatch.setattr(timm, "create_model", lambda name, _, **rest: create(name, False, **rest))
+    monkeypatch.setattr(timm, "create_model", lambda trunk, _, **rest: create(trunk, False, **rest))
     images, labels = tinted_images()
-    teacher = TripletTeacher(network="test_resnet", epochs=1, min_steps=0, rate=1e-9, dropout=0)
-    learner = taught(ImagePool(images), labels, teacher)
+    model = MODELS.create(name, network="test_resnet", epochs=1, min_steps=0, rate=1e-9, dropout=0)
+    learner = taught(ImagePool(images), labels, model)
     assert np.mean(learner.predict() == labels) > 0.9
-    counts = [x for name, x in teacher.net.state_dict().items() if "num_batches" in name]
+    counts = [x for key, x in model.net.state_dict().items() if "num_batches" in key]
     assert counts
     assert not any(counts)
 

@@ -1,6 +1,6 @@
 """What all models that the trainer fits have in common."""
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -23,6 +23,12 @@ N = TypeVar("N", bound=nn.Module)
 
 _SEEN_ROWS = "seen rows"
 _WIDEST_ON_FEATURES = 512
+
+
+class WarmsUp(ABC):
+    @abstractmethod
+    def warm_up(self, hidden: Tensor, targets: Tensor, n_classes: int, seed: int) -> None:
+        """Fit the new heads to a published trunk's output, before their gradients can harm it."""
 
 
 @dataclass(kw_only=True)
@@ -70,9 +76,6 @@ class NetworkModel(Training, Model[Pool], TorchClassifier, Continuing, Generic[N
     def loss(self, batch: Batch) -> Tensor:
         """The mean loss of `self.net`, with no host synchronisation and no shape from data."""
 
-    def warm_up(self, feed: Feed, n_classes: int, seed: int) -> None:
-        """A chance to fit the new heads alone, before their gradients reach published weights."""
-
     def fit(self, pool: Pool, examples: Examples, seed: int) -> None:
         rows, targets = self.weighted(examples)
         self.fit_targets(pool, rows, targets, examples.n_classes, seed, examples.validation)
@@ -109,8 +112,10 @@ class NetworkModel(Training, Model[Pool], TorchClassifier, Continuing, Generic[N
             self.net = self.build(trunk, pool, n_classes).to(pool.device)
             taught = self._carry_on(rows)
             feed = Feed(pool, rows[taught], targets[taught], self.balanced)
-            if published and not self._memory:
-                self.warm_up(feed, n_classes, seed)
+            if published and not self._memory and isinstance(self, WarmsUp):
+                distinct, places = rows.unique(return_inverse=True)
+                hidden = self.infer(trunk.eval(), pool, distinct)[places]
+                self.warm_up(hidden, targets, n_classes, seed)
             objective = Objective(self.net, self.loss, rate)
             self.history = train([objective], [feed], self, self._validation_loss(validation))
         if self.retrain != "scratch":

@@ -9,12 +9,18 @@ from torch import Tensor, nn
 from handful.features.pool import Pool
 from handful.models.abilities import Sampler
 from handful.models.batches import Batch
-from handful.models.network_model import NetworkModel
+from handful.models.logistic import balancing_weights, fit_logistic
+from handful.models.network_model import NetworkModel, WarmsUp
 from handful.models.networks import Trunk
+
+_WARM_UP_C = 10.0
 
 
 @dataclass(kw_only=True)
-class Student(NetworkModel[nn.ModuleDict], Sampler):
+class Student(NetworkModel[nn.ModuleDict], Sampler, WarmsUp):
+    published_rate = 1e-4
+
+    keep_statistics: bool = True
     dropout: float = 0.2
 
     def build(self, trunk: Trunk, pool: Pool, n_classes: int) -> nn.ModuleDict:
@@ -25,6 +31,16 @@ class Student(NetworkModel[nn.ModuleDict], Sampler):
 
     def loss(self, batch: Batch) -> Tensor:
         return F.cross_entropy(self.net["head"](self.net["trunk"](batch.inputs)), batch.targets)
+
+    def warm_up(self, hidden: Tensor, targets: Tensor, n_classes: int, seed: int) -> None:
+        """Logistic regression first, and then fine-tuning (Kumar et al., 2022)."""
+        soft = targets if targets.ndim == 2 else F.one_hot(targets, n_classes).float()
+        weights = balancing_weights(soft) if self.balanced else soft.sum(dim=1)
+        centre = hidden.mean(dim=0)
+        length = (hidden - centre).norm(dim=1).mean().clamp(min=1e-6)
+        head = fit_logistic((hidden - centre) / length, soft, weights, _WARM_UP_C)
+        weight = head.weight.T / length
+        self.net["head"].load_state_dict({"weight": weight, "bias": head.bias - weight @ centre})
 
     def classifier(self) -> nn.Sequential:
         return nn.Sequential(*self.net["trunk"].children(), self.net["head"]).eval()

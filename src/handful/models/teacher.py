@@ -11,8 +11,8 @@ from handful.features.blocks import map_blocks
 from handful.features.pool import FeaturePool, Pool
 from handful.models.abilities import Teacher
 from handful.models.base import Examples
-from handful.models.batches import Batch, Feed
-from handful.models.network_model import NetworkModel
+from handful.models.batches import Batch
+from handful.models.network_model import NetworkModel, WarmsUp
 from handful.models.networks import Trunk
 from handful.models.triplet import batch_hard_loss, class_centres, squared_distances
 
@@ -42,7 +42,7 @@ class NearestCentre(nn.Module):
 
 
 @dataclass(kw_only=True)
-class TripletTeacher(NetworkModel[nn.ModuleDict], Teacher):
+class TripletTeacher(NetworkModel[nn.ModuleDict], Teacher, WarmsUp):
     image_network = "resnet50"
     published_rate = 3e-5  # ten times this can collapse the embedding
 
@@ -64,20 +64,14 @@ class TripletTeacher(NetworkModel[nn.ModuleDict], Teacher):
     def loss(self, batch: Batch) -> Tensor:
         return batch_hard_loss(self._embed(batch.inputs), batch.targets, self.margin)
 
-    def warm_up(self, feed: Feed, n_classes: int, seed: int) -> None:
-        """Fit the projection on the frozen trunk first.
-
-        Under a random projection, hardest positives lie beyond hardest negatives, and the quickest
-        way to lower the loss is for the trunk to draw every image to one point.
-        """
-        assert feed.targets is not None
-        hidden = FeaturePool(
-            self.infer(self.net["trunk"].eval(), feed.pool, feed.rows), feed.pool.device
-        )
+    def warm_up(self, hidden: Tensor, targets: Tensor, n_classes: int, seed: int) -> None:
+        # Under a random projection, hardest positives lie beyond hardest negatives, and the
+        # quickest way to lower the loss is for the trunk to draw every image to one point.
+        frozen = FeaturePool(hidden, hidden.device)
         head = TripletTeacher(embedding_width=self.embedding_width, margin=self.margin)
-        head.fit_targets(hidden, hidden.rows, feed.targets, n_classes, seed)
-        weight = head.net.state_dict()["embed.0.weight"][:, : len(hidden.centre)]
-        self.net["embed"].load_state_dict({"0.weight": weight, "0.bias": -weight @ hidden.centre})
+        head.fit_targets(frozen, frozen.rows, targets, n_classes, seed)
+        weight = head.net.state_dict()["embed.0.weight"][:, : hidden.shape[1]]
+        self.net["embed"].load_state_dict({"0.weight": weight, "0.bias": -weight @ frozen.centre})
 
     def fit(self, pool: Pool, examples: Examples, seed: int) -> None:
         super().fit(pool, examples, seed)

@@ -28,6 +28,10 @@ class TwoHeads(Student, TripletTeacher):
         net["embed"] = TripletTeacher.build(self, trunk, pool, n_classes)["embed"]
         return net
 
+    def warm_up(self, hidden: Tensor, targets: Tensor, n_classes: int, seed: int) -> None:
+        Student.warm_up(self, hidden, targets, n_classes, seed)
+        TripletTeacher.warm_up(self, hidden, targets, n_classes, seed)
+
     def loss(self, batch: Batch) -> Tensor:
         hidden = self.net["trunk"](batch.inputs)
         triplet = batch_hard_loss(self.net["embed"](hidden), batch.targets, self.margin)
