@@ -21,5 +21,9 @@ class WeightsError(HandfulError):
     """A network's weights cannot be downloaded or loaded."""
 
 
+class ClusterError(HandfulError):
+    """A Ray cluster cannot be joined, or its workers cannot do their part."""
+
+
 class ProjectError(HandfulError):
     """A project's stored state cannot be read or written."""

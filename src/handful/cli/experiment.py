@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from handful.cli.console import progress_bars, say
-from handful.cli.options import Device
+from handful.cli.options import Device, Ray
 from handful.errors import InputError
 
 
@@ -38,6 +38,7 @@ def experiment(
         ),
     ] = None,
     device: Device = None,
+    ray: Ray = None,
 ) -> None:
     """Run a protocol with simulated answers, and write results, tables and plots.
 
@@ -66,7 +67,7 @@ def experiment(
 
     out = out or Path("runs", chosen.name)
     with progress_bars() as progress:
-        results = run_protocol(chosen, out, device, progress)
+        results = run_protocol(chosen, out, device, progress, ray=ray)
     page = write_report(results, out)
     print(scores(results).as_text())
     say(f"The report is {page}; results.csv and settings.json are beside it.")

@@ -17,11 +17,13 @@ def scan(
     size: options.Size = None,
     weights: options.Weights = None,
     device: options.Device = None,
+    ray: options.Ray = None,
     state: options.State = None,
 ) -> None:
     """Find and embed the images. Run again to take in new, moved and deleted files."""
     with open_project(folder, state, device) as project:
-        report = project.scan(options.class_names(classes), backbone, size=size, weights=weights)
+        names = options.class_names(classes)
+        report = project.scan(names, backbone, size=size, weights=weights, ray=ray)
     copies = report.files - report.images
     changes = {"new": report.new, "moved": report.moved, "removed": report.removed}
     say(

@@ -20,6 +20,10 @@ State = Annotated[
 Device = Annotated[
     str | None, Option(help="Such as cpu or cuda:1. By default a GPU where there is one.")
 ]
+Ray = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="Spread the work over this Ray cluster: HOST:PORT, or auto."),
+]
 Classes = Annotated[
     str, Option(metavar="A,B", help="Classes to start with. More can come at any time.")
 ]

@@ -13,7 +13,14 @@ from handful.atomic import atomic_path
 from handful.errors import InputError
 from handful.experiments.protocol import Data, Start, count
 from handful.experiments.reading import did_you_mean
-from handful.experiments.sources import UNKNOWN, Part, Source, holds_features, read_source
+from handful.experiments.sources import (
+    TORCHVISION,
+    UNKNOWN,
+    Part,
+    Source,
+    holds_features,
+    read_source,
+)
 from handful.features.backbone import Backbone, BackboneSpec
 from handful.features.image_pool import ImagePool
 from handful.features.pool import FeaturePool, Pool
@@ -111,6 +118,15 @@ def load_dataset(data: Data, device: str | None = None, progress: Progress = sil
             ]
         pool = FeaturePool(inputs[0], device)
     return Dataset(source, inputs[0], pool, pool.like(inputs[1]), identity)
+
+
+def paths_read(data: Data) -> list[Path]:
+    """Where `load_dataset` finds its data, downloads and stored features."""
+    sources = [source for source in (data.source, data.foreign) if source]
+    paths = [data.root if source in TORCHVISION else source for source in sources]
+    if data.backbone and not holds_features(data.source):
+        paths.append(data.root)
+    return [Path(path) for path in paths]
 
 
 def _cut(source: Source, data: Data) -> Source:

@@ -3,7 +3,8 @@
 import copy
 import hashlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from functools import partial
 from importlib.metadata import version
 from itertools import product
 from pathlib import Path
@@ -11,10 +12,10 @@ from typing import NamedTuple
 
 import torch
 
-from handful.errors import InputError
+from handful.errors import ClusterError, InputError
 from handful.experiments.building import check_method, make_model, make_plan, make_strategy
-from handful.experiments.dataset import Dataset, load_dataset, trains_on_images
-from handful.experiments.protocol import Method, Protocol, Recipe, Start
+from handful.experiments.dataset import Dataset, load_dataset, paths_read, trains_on_images
+from handful.experiments.protocol import Data, Method, Protocol, Recipe, Start
 from handful.experiments.records import Record, RunFolder
 from handful.features.pool import Pool
 from handful.images.find import IGNORE_MARKER
@@ -25,6 +26,8 @@ from handful.learning.loop import Choice, Loop, Turn
 from handful.models.abilities import TorchClassifier, joint_memory, recall_jointly
 from handful.models.trainer import reporting
 from handful.progress import Progress, silent
+from handful.workers import connect
+from handful.workers.jobs import Job, PerWorker, Workers
 
 
 class Run(NamedTuple):
@@ -48,16 +51,32 @@ class _FirstFit(NamedTuple):
 
 
 def run_protocol(
-    protocol: Protocol, out: Path, device: str | None = None, progress: Progress = silent
+    protocol: Protocol,
+    out: Path,
+    device: str | None = None,
+    progress: Progress = silent,
+    *,
+    ray: str | None = None,
 ) -> Results:
-    """Run what `out` does not hold yet. Faults in the protocol are raised before any training."""
+    """Run what `out` does not hold yet. Faults in the protocol are raised before any training.
+
+    `ray` is the address of a Ray cluster that sees the data and `out`, to spread the runs over.
+    """
+    with connect(ray, device) as workers:
+        return _run_protocol(protocol, out, device, workers, progress)
+
+
+def _run_protocol(
+    protocol: Protocol, out: Path, device: str | None, workers: Workers, progress: Progress
+) -> Results:
     on_images = trains_on_images(protocol.data)
     for method in protocol.methods:
         with _naming(method):
             check_method(method, on_images)
     if out.is_file() or (out.is_dir() and any(out.iterdir()) and not (out / "runs").is_dir()):
         raise InputError(f"{out} holds something else. Give a new or empty folder with --out.")
-    runner = _Runner(load_dataset(protocol.data, device, progress), out / "runs")
+    runners = PerWorker(partial(_load_runner, protocol.data, out / "runs", device))
+    runner = runners.get(progress)
     for method in protocol.methods:
         with _naming(method):
             runner.loop(method, protocol.seeds[0])
@@ -69,18 +88,44 @@ def run_protocol(
             f"{out} cannot be written ({error.strerror}). Give another --out."
         ) from error
 
-    runs: list[Run] = []
-    total = len(protocol.seeds) * len(protocol.methods)
+    job = Job(
+        partial(_run_each, runners, runner.dataset.fingerprint),
+        reads=paths_read(protocol.data),
+        writes=out / "runs",
+    )
+    planned = list(enumerate(product(protocol.seeds, protocol.methods)))
+    runs: dict[int, Run] = {}
+    total = len(planned)
 
     def show_epoch(stage: str, done: int, epochs: int) -> None:
         progress(f"Run {len(runs) + 1} of {total}, epochs", done, epochs)
 
     # An epoch on images takes longer than a whole run on features.
-    with reporting(show_epoch if on_images else silent):
-        for seed, method in product(protocol.seeds, protocol.methods):
-            runs.append(Run(method, seed, runner.run(method, seed)))
+    with (
+        reporting(show_epoch if on_images else silent),
+        closing(workers.map(job, planned, progress)) as finished,
+    ):
+        for number, run in finished:
+            runs[number] = run
             progress("Runs", len(runs), total)
-    return Results(protocol, runner.dataset, runs)
+    return Results(protocol, runner.dataset, [runs[number] for number in range(total)])
+
+
+def _load_runner(data: Data, folder: Path, device: str | None, progress: Progress) -> "_Runner":
+    return _Runner(load_dataset(data, device, progress), folder)
+
+
+def _run_each(
+    runners: PerWorker["_Runner"],
+    fingerprint: str,
+    planned: Iterable[tuple[int, tuple[int, Method]]],
+    progress: Progress,
+) -> Iterator[tuple[int, Run]]:
+    runner = runners.get(progress)
+    if runner.dataset.fingerprint != fingerprint:
+        raise ClusterError("The data is not the same. Keep one copy, on storage that all share.")
+    for number, (seed, method) in planned:
+        yield number, Run(method, seed, runner.run(method, seed))
 
 
 class _Runner:

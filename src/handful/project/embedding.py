@@ -2,18 +2,20 @@
 
 import random
 from collections.abc import Callable, Iterator
-from functools import cache
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
-from handful.errors import ProjectError, WeightsError
-from handful.features.backbone import Backbone, BackboneSpec
+from handful.errors import ProjectError
+from handful.features.backbone import BackboneSpec
 from handful.features.cache import FeatureCache
-from handful.images.batches import Decoded, batch_size_for, decode_batches
 from handful.progress import Progress
 from handful.project.catalogue import Catalogue, cache_keys
+from handful.project.file_features import Batch, File, confirm_problems, embedding_job
 from handful.project.indexing import digest_chunks
+from handful.workers.jobs import Workers
 
 _STAGE = "Embedding"
 
@@ -23,6 +25,7 @@ class Embedding:
 
     The order is random, so that whatever is ready at any moment is a fair sample. Files are read
     as they come up, so the first features appear within seconds however large the folder is.
+    Wherever the workers are, only this process writes to the catalogue and the cache.
     """
 
     def __init__(self, folder: Path, catalogue: Catalogue, features: FeatureCache) -> None:
@@ -38,18 +41,11 @@ class Embedding:
         self,
         spec: BackboneSpec,
         device: str | None,
+        workers: Workers,
         progress: Progress,
         on_start: Callable[[], None],
     ) -> None:
         """`on_start` is called once the backbone has proved to load, if it is needed at all."""
-
-        @cache
-        def backbone() -> Backbone:
-            progress(f"Loading {spec.name}", 0, 0)
-            loaded = Backbone(spec, device)
-            on_start()
-            return loaded
-
         taken = set(self._features.keys().tolist())
         digests = self._catalogue.digests()
         keys = dict(zip(digests, cache_keys(digests.values()).tolist(), strict=True))
@@ -58,19 +54,25 @@ class Embedding:
         random.Random(0).shuffle(paths)
         known_problems = self._catalogue.problems()
         wanted = self._new_images(paths, keys, taken)
-        for batch in decode_batches(wanted, spec.size, batch_size_for(spec.size)):
-            self._note_problems(batch, known_problems)
-            if readable := [item for item in batch if item.pixels is not None]:
-                self._store(readable, backbone())
-            self._done += len(batch)
-            progress(_STAGE, self._done, len(paths))
+        job = embedding_job(self._folder, spec, device, workers.are_remote)
+        with closing(workers.map(job, wanted, progress)) as batches:
+            for batch in batches:
+                if workers.are_remote:
+                    confirm_problems(batch, spec.size)
+                self._note_problems(batch, known_problems)
+                if batch.vectors is not None:
+                    if not self.embedded:
+                        on_start()
+                    self._store(batch, batch.vectors)
+                self._done += len(batch.problems)
+                progress(_STAGE, self._done, len(paths))
         if self.embedded:
             progress(_STAGE, len(paths), len(paths))
             self._catalogue.touch()
 
     def _new_images(
         self, paths: list[str], keys: dict[str, int], taken: set[int]
-    ) -> Iterator[Path]:
+    ) -> Iterator[File]:
         """One file for each image that is not in `taken`."""
         known = {path: keys[path] for path in paths if path in keys}
         yield from self._first_copies(known, taken)
@@ -79,30 +81,28 @@ class Embedding:
             fresh = dict(zip(digests, cache_keys(digests.values()).tolist(), strict=True))
             yield from self._first_copies(fresh, taken)
 
-    def _first_copies(self, keys: dict[str, int], taken: set[int]) -> Iterator[Path]:
+    def _first_copies(self, keys: dict[str, int], taken: set[int]) -> Iterator[File]:
         for path, key in keys.items():
             if key in taken:
                 self._done += 1
             else:
                 taken.add(key)
                 self._keys[self._folder / path] = key
-                yield self._folder / path
+                yield File(self._folder / path, key)
 
-    def _note_problems(self, batch: list[Decoded], known: dict[str, str]) -> None:
-        found = {item.path.relative_to(self._folder).as_posix(): item.problem for item in batch}
+    def _note_problems(self, batch: Batch, known: dict[str, str]) -> None:
+        found = {p.relative_to(self._folder).as_posix(): why for p, why in batch.problems.items()}
         if news := {path: why for path, why in found.items() if known.get(path) != why}:
             self._catalogue.set_problems(news)
 
-    def _store(self, batch: list[Decoded], backbone: Backbone) -> None:
-        vectors = backbone.embed(np.stack([item.pixels for item in batch]))  # type: ignore[misc]
-        if not np.isfinite(vectors).all():
-            raise WeightsError(f"{backbone.spec.name} gives features that are not finite.")
+    def _store(self, batch: Batch, vectors: NDArray[np.float16]) -> None:
+        keys = [self._keys.pop(path) for path, why in batch.problems.items() if why is None]
         try:
-            self._features.add(np.array([self._keys.pop(item.path) for item in batch]), vectors)
+            self._features.add(np.array(keys), vectors)
         except OSError as error:
             raise ProjectError(
                 f"Features cannot be saved in {self._features.path.parent}: {error.strerror}. "
                 "Mend that and scan again; the scan goes on where it stopped."
             ) from error
-        self.embedded += len(batch)
-        self.with_more_frames += sum(item.frames > 1 for item in batch)
+        self.embedded += len(keys)
+        self.with_more_frames += batch.with_more_frames

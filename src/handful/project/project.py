@@ -22,6 +22,7 @@ from handful.project.status import Status, status
 from handful.project.store import FILE_NAME, Store
 from handful.project.workspace import Workspace
 from handful.strategies import STRATEGIES
+from handful.workers import connect
 
 if TYPE_CHECKING:
     from handful.project.exporting import ExportReport
@@ -76,6 +77,7 @@ class Project:
         *,
         size: int | None = None,
         weights: PathLike | None = None,
+        ray: str | None = None,
     ) -> scanning.ScanReport:
         """Take in new, moved and deleted files, and embed the images that have no features yet.
 
@@ -84,14 +86,16 @@ class Project:
             backbone: A timm name or "pixels". The project remembers it.
             size: The side in pixels at which the backbone sees images.
             weights: A local file with the backbone's weights, in place of the download.
+            ray: The address of a Ray cluster that sees the folder, to embed on.
         """
         names = [clean_name(name) for name in ([classes] if isinstance(classes, str) else classes)]
         listing = scanning.list_images(self.folder, self.state)
         stored = self.space.backbone if self.exists else None
         spec = scanning.choose_backbone(stored, backbone, size, Path(weights) if weights else None)
-        Store.create(self.state)
-        self.space.history.add_classes(names, self.who)
-        return scanning.scan(self.space, listing, spec, self.device, self.progress)
+        with connect(ray, self.device) as workers:
+            Store.create(self.state)
+            self.space.history.add_classes(names, self.who)
+            return scanning.scan(self.space, listing, spec, self.device, workers, self.progress)
 
     def next(
         self, n: int = 20, strategy: str = "auto", *, random: bool = False, seed: int = 0

@@ -10,6 +10,7 @@ from handful.progress import Progress
 from handful.project import indexing
 from handful.project.embedding import Embedding
 from handful.project.workspace import Workspace
+from handful.workers.jobs import Workers
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,12 @@ def choose_backbone(
 
 
 def scan(
-    space: Workspace, listing: Listing, spec: BackboneSpec, device: str | None, progress: Progress
+    space: Workspace,
+    listing: Listing,
+    spec: BackboneSpec,
+    device: str | None,
+    workers: Workers,
+    progress: Progress,
 ) -> ScanReport:
     changes = indexing.take_in(listing, space.folder, space.catalogue, progress)
     if space.catalogue.unhashed():
@@ -64,7 +70,7 @@ def scan(
         space.set_scan_finished(False)
 
     embedding = Embedding(space.folder, space.catalogue, space.features(spec))
-    embedding.run(spec, device, progress, on_start=start)
+    embedding.run(spec, device, workers, progress, on_start=start)
     unopened = dict.fromkeys(space.catalogue.unhashed(), "the file cannot be opened")
     space.catalogue.set_unread(listing.unread | unopened)
     images, problems = space.catalogue.images(), space.catalogue.problems()
