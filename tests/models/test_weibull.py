@@ -52,6 +52,13 @@ def test_a_tail_of_two_points_or_of_copies_borrows_the_pooled_fit():
     assert open_set.tails[0] != open_set.tails[1]
 
 
+def test_copies_in_a_short_pooled_tail_lengthen_it():
+    latents, targets = clusters(10, 10)
+    once = OpenSet(latents, targets, 0.05)
+    twice = OpenSet(latents.repeat(2, 1), targets.repeat(2), 0.05)
+    assert twice.tails[0] == pytest.approx(once.tails[0], rel=1e-2)
+
+
 @pytest.mark.parametrize("sizes", [(1,), (1, 1, 1), (2, 2)])
 def test_with_no_tail_at_all_examples_are_still_familiar_and_their_opposite_not(sizes):
     latents, targets = clusters(*sizes)

@@ -55,8 +55,12 @@ class OpenSet:
         self.means = F.normalize(torch.stack([z.mean(dim=0) for z in members]))
         own = [1 - F.normalize(z) @ mean for z, mean in zip(members, self.means, strict=True)]
 
-        pooled_size = max(math.ceil(tail * len(latents)), FEWEST_IN_A_TAIL)
-        pooled = _fit_tail(torch.cat(own), pooled_size) or self._without_a_tail()
+        everyone = torch.cat(own)
+        pooled = (
+            _fit_tail(everyone, math.ceil(tail * len(everyone)))
+            or _fit_tail(_distinct(everyone), FEWEST_IN_A_TAIL)
+            or self._without_a_tail()
+        )
         self.tails = [_fit_tail(d, math.ceil(tail * len(d))) or pooled for d in own]
 
     def strangeness(self, latents: Tensor) -> Tensor:
@@ -69,7 +73,7 @@ class OpenSet:
         return torch.where(excess > 0, excess.abs() ** shape, excess).amin(dim=1)
 
     def _without_a_tail(self) -> Weibull:
-        """With about one example a class, a row as far off as the nearest two classes is odd."""
+        """With about one example a class, the gap between the nearest two sets the scale."""
         apart = (1 - self.means @ self.means.T).fill_diagonal_(1)
         return Weibull(0, max(float(apart.min()) / 2, 10**-_DECIMALS), 2)
 
@@ -81,5 +85,9 @@ def outlier_probability(strangeness: Tensor) -> Tensor:
 
 def _fit_tail(distances: Tensor, size: int) -> Weibull | None:
     largest = distances.topk(min(size, len(distances))).values
-    distinct = len(largest.round(decimals=_DECIMALS).unique())
-    return fit_weibull(largest) if distinct >= FEWEST_IN_A_TAIL else None
+    return fit_weibull(largest) if len(_distinct(largest)) >= FEWEST_IN_A_TAIL else None
+
+
+def _distinct(distances: Tensor) -> Tensor:
+    values: Tensor = distances.round(decimals=_DECIMALS).unique()
+    return values
