@@ -2,8 +2,9 @@
 
 import logging
 import socket
+import sys
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, redirect_stdout, suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from urllib.parse import urlsplit
@@ -49,6 +50,7 @@ def connected(address: str, use_gpus: bool) -> Iterator[Cluster]:
         yield Cluster(use_gpus)
         return
     with ExitStack() as stack:
+        stack.enter_context(redirect_stdout(sys.stderr))  # Ray prints its notices to stdout
         stack.callback(ray.shutdown)
         try:
             if address != _AUTO:  # Ray itself would keep trying for minutes

@@ -132,12 +132,15 @@ class Crew(Generic[Item, Result]):
             self._waiting.append(_Chunk(items))
         return bool(self._waiting)
 
+    def _places(self) -> Iterator[Place]:
+        return places(ray.nodes(), self._use_gpus)  # type: ignore[no-untyped-call]
+
     def _fill_places(self) -> None:
         """Also those of nodes that have just joined, and of workers that have crashed."""
         if self._actors and time.monotonic() < self._looked_at + _LOOK_SECONDS:
             return
         self._looked_at = time.monotonic()
-        for place in places(ray.nodes(), self._use_gpus):
+        for place in self._places():
             if place not in self._actors and self._losses[place] < _ATTEMPTS:
                 self._start(place)
         if not self._actors:
@@ -182,7 +185,14 @@ class Crew(Generic[Item, Result]):
         self._losses[place] += 1
         reason = str(error).strip().rpartition("\n")[2]
         self._last_loss = f" (the last was lost on {place.host}: {reason})"
+        # Idle workers on dead nodes would use up the chunk's attempts without trying it.
+        alive = set(self._places())
+        for gone in [idle for idle in self._idle if idle not in alive]:
+            self._idle.remove(gone)
+            del self._actors[gone]
         if chunk is None:
+            if self._losses[place] == _ATTEMPTS:
+                _log.warning("A worker on %s does not start: %s", place.host, reason)
             return
         chunk.losses += 1
         if chunk.losses == _ATTEMPTS:
