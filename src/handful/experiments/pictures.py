@@ -96,12 +96,11 @@ def _plot(results: Results, methods: list[Method], curve: Curve) -> str | None:
             marker = _MARKERS[index // 10 % len(_MARKERS)]
             lines += axes.plot(x, y, color=f"C{index}", marker=marker, markersize=3.5)
             labels.append(method.label.removeprefix(f"{method.group}: "))
-            limits = axes.dataLim.frozen()
-            axes.fill_between(x, y - interval, y + interval, color=f"C{index}", alpha=0.1, lw=0)
-            axes.dataLim = limits  # the wide intervals of a few seeds would flatten the curves
+            # Each method's bars stand a little aside, so that they do not hide one another.
+            aside = (index - (len(methods) - 1) / 2) * 0.004 * np.ptp(x)
+            axes.vlines(x + aside, y - interval, y + interval, color=f"C{index}", alpha=0.4, lw=1)
     if not lines:
         return None
-    axes.autoscale_view()
     axes.set(title=curve.title, xlabel="Images added")
     axes.grid(alpha=0.25)
     axes.spines[["top", "right"]].set_visible(False)
