@@ -12,6 +12,8 @@ _SAMPLE = 500
 _NEIGHBOUR_RANK = 10
 _NEAR = 0.1
 """A near-duplicate's squared distance, as a share of an ordinary look-alike's."""
+_ALWAYS_NEAR, _MANY_COLUMNS = 0.995, 32
+"""In many columns this cosine is no chance, even in a pool that is nothing but long bursts."""
 _MAX_PASSES = 4
 
 
@@ -47,10 +49,11 @@ def _duplicate_cosine(points: Tensor) -> float:
     """Judged on a thin sample, where a point's tenth neighbour is not from its own burst."""
     everyone = torch.arange(len(points), device=points.device)
     drawn = points[sample(everyone, _SAMPLE, torch.Generator().manual_seed(0))]
+    surely = _ALWAYS_NEAR if points.shape[1] >= _MANY_COLUMNS else 1 - 1e-5
     if len(drawn) <= _NEIGHBOUR_RANK:
-        return 1 - 1e-5
+        return surely
     look_alike = float(neighbour_graph(drawn, _NEIGHBOUR_RANK).cosines[:, -1].median())
-    return 1 - max(_NEAR * (1 - look_alike), 1e-5)
+    return min(1 - _NEAR * (1 - look_alike), surely)
 
 
 def _leaders_followed(graph: Neighbours, threshold: float) -> Tensor:

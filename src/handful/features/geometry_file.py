@@ -11,7 +11,7 @@ from torch import Tensor
 from handful.atomic import atomic_path
 from handful.features.geometry import Geometry
 
-_METHOD = 2
+_METHOD = 3
 """Raise this when `Geometry.of` changes, so that older files are made again."""
 
 

@@ -1,7 +1,7 @@
 """Judging a learner by its own answers, each against a prediction made without it."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -12,6 +12,7 @@ from handful.labels import Label
 from handful.learning.learner import ActiveLearner
 
 _FOLDS = 5
+_SUSPECT = 0.1
 _CURVE_SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 3 / 4)
 _ROWS_COMPARED = 5_000
 
@@ -20,8 +21,9 @@ class Opinion(NamedTuple):
     """What a model that never saw a row's answer makes of the row."""
 
     label: Label
+    confidence: float
     support: float
-    """The answer's probability less that of the likeliest other class, from -1 to 1."""
+    """The probability that it gives to the answer."""
 
 
 class RandomSample(NamedTuple):
@@ -63,7 +65,9 @@ class CurvePoint:
 
 def accuracy(learner: ActiveLearner, sample: RandomSample) -> Accuracy:
     opinions = _held_out_opinions(learner, sample.answered)
-    right = sum(row in opinions and opinions[row].support > 0 for row in sample.answered)
+    right = sum(
+        row in opinions and opinions[row].label == learner.answers[row] for row in sample.answered
+    )
     return Accuracy.of(right, len(sample.answered) + sample.skipped)
 
 
@@ -91,27 +95,44 @@ def earlier_points(
 
 
 def doubts(learner: ActiveLearner) -> dict[int, Opinion]:
-    """Every answer that others could vouch for, the least supported first."""
+    """Every answer that others could vouch for, the least supported first.
+
+    Wrong answers mislead the model that judges the others, so it judges twice, the second time
+    without the worst. A class always keeps half of its answers.
+    """
     sizes = Counter(learner.answers.values())
     rows = [row for row, label in learner.answers.items() if sizes[label] > 1]
-    return dict(sorted(_held_out_opinions(learner, rows).items(), key=lambda item: item[1].support))
+
+    def ranked(ignored: Set[int]) -> dict[int, Opinion]:
+        opinions = _held_out_opinions(learner, rows, ignored)
+        return dict(sorted(opinions.items(), key=lambda item: item[1].support))
+
+    first, suspects = ranked(set()), set()
+    spare = {label: size // 2 for label, size in sizes.items()}
+    for row, opinion in first.items():
+        if opinion.support < _SUSPECT and spare[learner.answers[row]] > 0:
+            spare[learner.answers[row]] -= 1
+            suspects.add(row)
+    return ranked(suspects) if suspects else first
 
 
-def _held_out_opinions(learner: ActiveLearner, rows: Iterable[int]) -> dict[int, Opinion]:
+def _held_out_opinions(
+    learner: ActiveLearner, rows: Iterable[int], ignored: Set[int] = frozenset()
+) -> dict[int, Opinion]:
     """Of some answered rows, leaving out a fifth of each class at a time."""
     by_class = sorted(set(rows), key=lambda row: (str(learner.answers[row]), row))
     opinions: dict[int, Opinion] = {}
     for left_out in (by_class[fold::_FOLDS] for fold in range(_FOLDS)):
-        taught = learner.answers.keys() - set(left_out)
+        taught = learner.answers.keys() - set(left_out) - ignored
         if left_out and taught:
             other = _taught_only(learner, taught)
             classes = other.classes_.tolist()
             where = torch.tensor(left_out, device=learner.pool.device)
             p = other.model.probabilities(learner.pool, where).cpu().numpy()
             given = np.array([[learner.answers[row] == c for c in classes] for row in left_out])
-            supports = (p * given).max(axis=1) - (p * ~given).max(axis=1)
+            confidences, supports = p.max(axis=1).tolist(), (p * given).sum(axis=1).tolist()
             labels = [classes[column] for column in p.argmax(axis=1)]
-            opinions |= zip(left_out, map(Opinion, labels, supports.tolist()), strict=True)
+            opinions |= zip(left_out, map(Opinion, labels, confidences, supports), strict=True)
     return opinions
 
 

@@ -36,6 +36,10 @@ def fit_logistic(features: Tensor, targets: Tensor, weights: Tensor, c: float) -
     (Polak & Ribière, 1969), preconditioned by the features' Gram matrix, with one Newton step
     along each direction. It spares a command the second that importing torch.optim takes.
     """
+    if len(features) < features.shape[1]:  # the best weights lie in the span of the rows
+        basis, coordinates = torch.linalg.qr(features.T)
+        head = fit_logistic(coordinates.T, targets, weights, c)
+        return Head(basis @ head.weight, head.bias)
     inputs = torch.cat([features, features.new_ones(len(features), 1)], dim=1)
     costs = c * weights
     weighted = (inputs * costs[:, None]).T.contiguous()

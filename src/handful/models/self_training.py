@@ -9,21 +9,28 @@ from handful.models.logistic import Head
 _SHARPNESS = 4.0
 """Logits are multiplied by this to make nearly hard pseudo-labels."""
 _EVENNESS = 0.75
+_LUCK = 0.5
+"""The mean absolute log-ratio to an equal share that a few labels can cause by chance."""
 _BALANCING_STEPS = 20
 
 
 def even_out(logits: Tensor, weights: Tensor) -> Tensor:
-    """A bias that moves the classes' shares of the pool part of the way towards equal.
+    """A bias that moves nearly equal class shares of the pool closer to equal.
 
-    With few labels, a class whose examples happen to be central swallows its neighbours. This is
-    unbalanced optimal transport (Chizat et al., 2018): clear clusters barely move under it, so a
-    class that is truly rare stays rare.
+    With few labels, a class whose examples happen to be central swallows part of its neighbours.
+    This undoes that by unbalanced optimal transport (Chizat et al., 2018). Shares that lie further
+    apart than such luck explains are taken to be real, and are left alone.
     """
     by_class = (_SHARPNESS * logits).T.contiguous()
-    bias = logits.new_zeros(len(by_class))
-    for _ in range(_BALANCING_STEPS):
+
+    def log_surplus(bias: Tensor) -> Tensor:
         shares = (by_class + bias[:, None]).softmax(dim=0) @ weights / weights.sum()
-        bias = _EVENNESS * (bias - (len(bias) * shares).clamp(min=1e-6).log())
+        return (len(bias) * shares).clamp(min=0.01).log()
+
+    bias = logits.new_zeros(len(by_class))
+    evenness = _EVENNESS * (-((log_surplus(bias).abs().mean() / _LUCK) ** 4)).exp()
+    for _ in range(_BALANCING_STEPS):
+        bias = evenness * (bias - log_surplus(bias))
     return bias / _SHARPNESS
 
 

@@ -16,8 +16,8 @@ from handful.project.outcome import outcomes
 from handful.project.workspace import Workspace
 
 _SMALLEST_SAMPLE = 20
-_DOUBTFUL = 0.5
-"""Chosen images are the hard ones, so the model mildly disagrees with many right labels."""
+_DOUBTFUL = 10
+"""Odds against a label. Chosen images are hard, so the model mildly doubts many right labels."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Doubt:
     label: str
     suggestion: str
     doubt: float
-    """How much likelier the suggestion is than the label, to a model that never saw the label."""
+    """The probability of some other class, to a model that never saw the label."""
 
 
 @dataclass(frozen=True)
@@ -101,10 +101,12 @@ def doubtful(space: Workspace, learner: ProjectLearner) -> list[Doubt]:
     classes, found = space.history.classes(), []
     for row, opinion in evaluation.doubts(learner.learner).items():
         image = int(learner.images.ids[row])
-        if opinion.support < -_DOUBTFUL and (paths := space.catalogue.paths(image)):
+        if opinion.confidence > _DOUBTFUL * opinion.support and (
+            paths := space.catalogue.paths(image)
+        ):
             label = classes.name(as_class_id(learner.learner.answers[row]))
             suggestion = classes.name(as_class_id(opinion.label))
-            found.append(Doubt(image, paths[0], label, suggestion, -opinion.support))
+            found.append(Doubt(image, paths[0], label, suggestion, 1 - opinion.support))
     return found
 
 

@@ -76,7 +76,7 @@ def _unlike_junk(state: Round, pool: FeaturePool, rows: Tensor) -> Tensor | None
         return None
     usual = (examples.targets < examples.n_real_classes).float().mean()
     real = state.model(GraphModel).real_logits(pool, rows).sigmoid()
-    return (4 * real / usual).clamp(max=1)
+    return (4 * real / usual).clamp(max=1) ** 2
 
 
 def _doubt(state: Round, pool: FeaturePool, rows: Tensor) -> Tensor:

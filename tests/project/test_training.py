@@ -1,0 +1,106 @@
+import json
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors.numpy
+from PIL import Image
+from sample_images import draw, make_project
+
+import handful
+from handful import JUNK, TrainedModel
+from handful.errors import InputError
+
+PATHS = [f"{number:03}.png" for number in range(120)]
+CLASSES = ["=red", "blü"]
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    project = make_project(tmp_path_factory.mktemp("training"), PATHS)
+    project.label({path: CLASSES[number % 2] for number, path in enumerate(PATHS[:12])})
+    return project
+
+
+@pytest.fixture(scope="module")
+def model(project):
+    return project.train(project.folder / "model").path
+
+
+@pytest.fixture
+def unseen(tmp_path):
+    for number in range(20):
+        draw(tmp_path / "unseen" / f"{number:02}.png", number)
+    return tmp_path / "unseen"
+
+
+def test_the_folder_alone_labels_unseen_images(model, unseen, tmp_path):
+    found = list(TrainedModel(shutil.copytree(model, tmp_path / "copy")).predict(unseen))
+    assert [(p.path, p.label) for p in found] == [
+        (f"{n:02}.png", CLASSES[n % 2]) for n in range(20)
+    ]
+    assert sum(p.flag is not None for p in found) <= 3
+    assert safetensors.numpy.load_file(model / "model.safetensors")["landmarks"].shape[1] == 768
+
+
+def test_the_manuals_onnx_lines_agree_with_predict(model, unseen, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs" / "models.md").read_text("utf-8")
+    [lines] = [code for code in re.findall(r"```python\n(.*?)```", manual, re.S) if "onnxr" in code]
+    monkeypatch.chdir(unseen)
+    shutil.copytree(model, "model")
+    shutil.copy("03.png", "photo.jpg")
+    exec(lines, names := {})
+    [expected] = TrainedModel(model).predict("photo.jpg")
+    assert (names["label"], names["confidence"]) == (
+        expected.label,
+        pytest.approx(expected.confidence),
+    )
+
+
+def test_the_unfamiliar_and_the_unreadable_are_flagged_in_order(model, unseen):
+    Image.new("RGB", (9, 9), "lime").save(unseen / "green.png")
+    (unseen / "bad.png").write_text("not an image")
+    stream = (unseen / name for name in ["green.png", "bad.png", "missing.png", "01.png"])
+    found = list(TrainedModel(model).predict(stream))
+    assert [p.flag for p in found[:3]] == ["unfamiliar", "unreadable", "unreadable"]
+    assert [p.label for p in found[1:]] == [None, None, "blü"]
+
+
+def test_the_model_holds_no_path_of_this_computer(model, project):
+    for private in (project.folder, Path(handful.__file__).parent, Path(np.__file__).parents[1]):
+        assert not any(bytes(private) in file.read_bytes() for file in model.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("network", "method"),
+    [("lenet5", "auto"), (None, "triplet-al"), (None, "open-set"), ("lenet5", "open-set")],
+)
+def test_other_networks_and_methods_give_working_models(project, unseen, tmp_path, network, method):
+    project.train(tmp_path / "model", network, method, epochs=25)
+    labels = [p.label for p in TrainedModel(tmp_path / "model").predict(unseen)]
+    assert labels == CLASSES * 10
+
+
+def test_taught_junk_is_predicted_as_junk(tmp_path, unseen):
+    project = make_project(tmp_path, PATHS[:40])
+    project.label({path: ["red", JUNK][number % 2] for number, path in enumerate(PATHS[:8])})
+    found = TrainedModel(project.train(tmp_path / "model", epochs=20).path).predict(unseen)
+    assert [p.label for p in found] == ["red", JUNK] * 10
+
+
+def test_nothing_is_overwritten_unasked(project, model):
+    with pytest.raises(InputError, match="--overwrite"):
+        project.train(model)
+    with pytest.raises(InputError, match="not just a model"):
+        project.train(project.folder, overwrite=True)
+
+
+def test_a_folder_that_is_no_model_or_a_newer_one_is_named(model, tmp_path):
+    with pytest.raises(InputError, match="not a model folder"):
+        TrainedModel(tmp_path)
+    card = json.loads((model / "model.json").read_bytes()) | {"format": 2, "novelty": 1}
+    (tmp_path / "model.json").write_text(json.dumps(card))
+    with pytest.raises(InputError, match="format 2, from a newer handful"):
+        TrainedModel(tmp_path)
