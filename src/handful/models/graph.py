@@ -19,7 +19,7 @@ from handful.models.self_training import discriminant, even_out, pseudo_targets
 _C = 30.0
 _POOL_SAMPLE = 3_000
 _POOL_SAMPLE_A_CLASS = 80
-_POOL_WORTH = 4.0
+_POOL_WORTH = 6.0
 """What the pool's pseudo-labels are worth, in answers a class. Answers outweigh them in time."""
 _BENEFIT_OF_THE_DOUBT = 1.5
 """Log-odds in a real class's favour: losing a real image costs more than keeping junk."""

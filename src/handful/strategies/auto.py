@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from handful.features.blocks import sample
+from handful.features.neighbours import nearest
 from handful.features.pool import FeaturePool, Pool
 from handful.models.base import Examples, Model, margin
 from handful.models.graph import GraphModel
@@ -22,7 +23,7 @@ _MAX_SHORTLIST = 8_000
 _MAX_SCORED = 50_000
 _EXPLORING_WIDTH = 0.6
 _SETTLING_WIDTH = 1.2
-_JUNK_AVERSION = 6
+_JUNK_AVERSION = 8
 """The power of a row's chance of being real. Junk always looks doubtful, so it must be high."""
 
 
@@ -49,7 +50,7 @@ class Auto(Strategy):
         explored = distinct[:0]
         if n_exploring := int(n * self.exploring_share(state.examples) + 0.5):
             shortlist = distinct[:size]
-            worth = _unlike_junk(state, pool, shortlist)
+            worth = _novelty(state, pool, shortlist, known) if len(known) else None
             picks = herd(pool.smoothed(shortlist), known, n_exploring, worth, _EXPLORING_WIDTH)
             explored = shortlist[picks]
         if n_exploring == n:
@@ -66,17 +67,20 @@ class Auto(Strategy):
         if examples.n_classes < 2:
             return 1.0
         sizes = torch.bincount(examples.targets)[: examples.n_real_classes]
-        return min(1.5 * int((sizes == 1).sum()) / int(sizes.sum()), 1.0)
+        return min(1.5 * (int((sizes == 1).sum()) + 1) / int(sizes.sum()), 1.0)
 
 
-def _unlike_junk(state: Round, pool: FeaturePool, rows: Tensor) -> Tensor | None:
-    """Below 1 only for rows that are far likelier to be junk than an answer has been."""
+def _novelty(state: Round, pool: FeaturePool, rows: Tensor, known: Tensor) -> Tensor:
+    """Steep in the distance to the nearest answer, so a small far cluster beats a large near one."""
+    cosines = nearest(pool.smoothed(rows), known, 1).cosines[:, 0]
+    novelty = (1 - cosines) ** 4
     examples = state.examples
     if not examples.has_junk or examples.n_real_classes == 0:
-        return None
+        return novelty
+    # Only rows far likelier to be junk than an answer has been lose weight; the unknown keeps it.
     usual = (examples.targets < examples.n_real_classes).float().mean()
     real = state.model(GraphModel).real_logits(pool, rows).sigmoid()
-    return (4 * real / usual).clamp(max=1) ** 2
+    return novelty * (real / usual**2).clamp(max=1) ** 2
 
 
 def _doubt(state: Round, pool: FeaturePool, rows: Tensor) -> Tensor:
