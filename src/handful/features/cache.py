@@ -83,6 +83,7 @@ def _record_type(width: int) -> np.dtype[Any]:
 
 def _checksums(records: NDArray[Any]) -> NDArray[np.uint32]:
     """Inverted, so that a stretch of zeros is not a sound record."""
-    sums: NDArray[np.uint32] = records["vector"].view("<u2").sum(axis=1, dtype=np.uint32)
     keys = records["key"]
-    return ~(sums + (keys ^ (keys >> 32)).astype(np.uint32))
+    sums: NDArray[np.uint32] = records["vector"].view("<u2").sum(axis=1, dtype=np.uint32)
+    sums += (keys ^ (keys >> 32)).astype(np.uint32)
+    return ~sums

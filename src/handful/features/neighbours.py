@@ -72,4 +72,5 @@ def _nearest_by_cell(points: Tensor, k: int) -> Neighbours:
 
 def _group(cells: Tensor, n_cells: int) -> tuple[Tensor, ...]:
     """For each cell, the positions in `cells` that name it."""
-    return cells.argsort(stable=True).split(torch.bincount(cells, minlength=n_cells).tolist())
+    sizes = torch.bincount(cells, minlength=n_cells).tolist()
+    return torch.split(cells.argsort(stable=True), sizes)

@@ -55,7 +55,8 @@ class ActiveLearner:
         self._answers: dict[int, Label] = {}
         self._pseudo_labels: dict[int, Label] = {}
         self._audits_tried = 0
-        self._changed()
+        self._examples: Examples | None = None
+        self._is_fitted = False
 
     @property
     def answers(self) -> Mapping[int, Label]:
@@ -225,7 +226,7 @@ class ActiveLearner:
         self._changed()
 
     def _changed(self) -> None:
-        self._examples: Examples | None = None
+        self._examples = None
         self._is_fitted = False
 
     def _classes(self) -> list[Label]:

@@ -43,7 +43,7 @@ class Model(ABC, Generic[P]):
     The `pool` given to a fitted model is the one it was fitted on, or one made by `pool.like`.
     """
 
-    pool_type: ClassVar[type[Pool]] = Pool
+    pool_type: ClassVar[type] = Pool
 
     @abstractmethod
     def fit(self, pool: P, examples: Examples, seed: int) -> None:

@@ -1,7 +1,7 @@
 """Audits in a project: begun at one time, answered through the page or sheets, ended at another."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -94,10 +94,17 @@ class Auditor:
         plan = Audit.design(
             frozen.confidences,
             learner.images.copies[ranking.rows[is_open]],
-            *(max_error, rules.risk_of_try(tries), max_questions, np.random.default_rng(seed)),
+            max_error,
+            rules.risk_of_try(tries),
+            max_questions,
+            np.random.default_rng(seed),
         )
         return Proposal(
-            *(plan, frozen, method, after_action, rules.confidence_after(tries + 1)),
+            plan,
+            frozen,
+            method,
+            after_action,
+            confidence=rules.confidence_after(tries + 1),
             fewest=len(plan.standing({}).questions),
             likely=plan.likely_cost(frozen.confidences),
         )
@@ -148,36 +155,25 @@ class Auditor:
         if not audits:
             return None
         latest, covered = audits[-1], _in_force(audits)
-        plan, answered = latest.plan, len(latest.verdicts)
-        to_ask = len(plan.standing(latest.verdicts).questions) if _is_open(latest) else 0
-        state: Literal["open", "promised", "failed"] = "failed"
-        if to_ask:
-            state = "open"
-            lines = [
-                f"The audit is open: {answered:,} answered, and about {to_ask:,} to go if the "
-                "model is right about them."
-            ]
-        elif covered and covered.audit is latest:
-            state, lines = "promised", []
-        elif isinstance(why := coverage(latest), str):
-            lines = [f"The audit's promise no longer stands: {why}. Start another."]
-        else:
-            lines = [no_promise(plan.max_error, answered)]
+        report = _without_promise(latest)
         if covered is None:
-            return AuditReport(
-                state, "\n".join(lines), plan.max_error, answered, plan.budget, to_ask
-            )
-
-        confidence = rules.confidence_after(_tries(audits) - (state == "open" and answered > 0))
+            return report
+        unfinished_try = report.state == "open" and report.answered > 0
+        confidence = rules.confidence_after(_tries(audits) - unfinished_try)
         images = self._space.catalogue.images()
         unanswered = images.copies[~np.isin(images.ids, list(self._space.history.labels()))].sum()
-        sentence = promise(
-            covered.files, covered.bound, confidence, int(unanswered) - covered.files
-        )
-        lines += [f"An earlier audit stands: {sentence}" if lines else sentence]
-        return AuditReport(
-            *(state, "\n".join([*lines, *covered.caveats, SCOPE]), plan.max_error, answered),
-            *(plan.budget, to_ask, covered.files, covered.bound, confidence),
+        remaining = int(unanswered) - covered.files
+        sentence = promise(covered.files, covered.bound, confidence, remaining)
+        if covered.audit is latest:
+            report = replace(report, state="promised")
+        else:
+            sentence = f"{report.message}\nAn earlier audit stands: {sentence}"
+        return replace(
+            report,
+            message="\n".join([sentence, *covered.caveats, SCOPE]),
+            auto=covered.files,
+            bound=covered.bound,
+            confidence=confidence,
         )
 
     def _audits(self) -> list[StoredAudit]:
@@ -191,6 +187,22 @@ class Auditor:
                 audits[-1].close(plan.sets.index(promised) + 1 if promised else 0)
                 return StoredAudit.load_all(self._space)
         return audits
+
+
+def _without_promise(audit: StoredAudit) -> AuditReport:
+    plan, answered = audit.plan, len(audit.verdicts)
+    if _is_open(audit):
+        to_ask = len(plan.standing(audit.verdicts).questions)
+        message = (
+            f"The audit is open: {answered:,} answered, and about {to_ask:,} to go if the model "
+            "is right about them."
+        )
+        return AuditReport("open", message, plan.max_error, answered, plan.budget, to_ask)
+    if isinstance(why := coverage(audit), str):
+        message = f"The audit's promise no longer stands: {why}. Start another."
+    else:
+        message = no_promise(plan.max_error, answered)
+    return AuditReport("failed", message, plan.max_error, answered, plan.budget)
 
 
 def _is_open(audit: StoredAudit) -> bool:

@@ -47,7 +47,10 @@ class StoredAudit:
         arrays = vars(frozen) | {"copies": plan.copies, "draws": plan.draws}
         space.store.write(
             "INSERT INTO audits (after_action, method, terms, frozen) VALUES (?, ?, ?, ?)",
-            *(after, method, json.dumps(terms), safetensors.numpy.save(arrays)),
+            after,
+            method,
+            json.dumps(terms),
+            safetensors.numpy.save(arrays),
         )
 
     @classmethod
@@ -107,7 +110,8 @@ class StoredAudit:
         self.space.store.write(
             "UPDATE audits SET sets_passed = ?, closed_by = (SELECT max(id) FROM live_actions) "
             "WHERE id = ?",
-            *(sets_passed, self.id),
+            sets_passed,
+            self.id,
         )
 
     @property
@@ -120,6 +124,7 @@ class StoredAudit:
                 "SELECT 1 FROM labels JOIN live_actions ON live_actions.id = action "
                 "JOIN audit_questions USING (image) "
                 "WHERE audit = ?2 AND action BETWEEN merge.id AND undo.id))",
-                *(self.after_action, self.id),
+                self.after_action,
+                self.id,
             )
         )

@@ -71,7 +71,7 @@ class Auto(Strategy):
 
 
 def _novelty(state: Round, pool: FeaturePool, rows: Tensor, known: Tensor) -> Tensor:
-    """Steep in the distance to the nearest answer, so a small far cluster beats a large near one."""
+    """Steep in the distance to any answer, so that a small far cluster beats a large near one."""
     cosines = nearest(pool.smoothed(rows), known, 1).cosines[:, 0]
     novelty = (1 - cosines) ** 4
     examples = state.examples
