@@ -150,7 +150,7 @@ def main():
     parser.add_argument("--features", type=Path, default=default)
     parser.add_argument("--rows", type=int, default=10_000)
     parser.add_argument("--seeds", type=int, default=2)
-    parser.add_argument("--only", nargs="+", choices=SELECTORS, default=list(SELECTORS))
+    parser.add_argument("--only", nargs="+", default=list(SELECTORS), help="any strategies")
     parser.add_argument("--no-peer", action="store_true")
     parser.add_argument("--max-rows", type=int, help="the sample size of selectors that take one")
     options = parser.parse_args()
@@ -160,7 +160,7 @@ def main():
     )
     print("| --- " * 9 + "|")
     for name in options.only:
-        ours, peer = in_own_process(our_round, name, options), SELECTORS[name]
+        ours, peer = in_own_process(our_round, name, options), SELECTORS.get(name)
         beside = " | | | |"
         if peer and not options.no_peer and options.rows <= peer.fits_up_to:
             theirs = in_own_process(peer_round, name, options)
