@@ -9,6 +9,7 @@ from synthetic import blobs
 from handful.features import geometry, neighbours
 from handful.features.duplicates import group_duplicates
 from handful.features.geometry import Geometry, neighbour_whitening, smooth_in_place
+from handful.features.geometry_file import cached_geometry
 from handful.features.neighbours import neighbour_graph
 from handful.features.pool import FeaturePool
 
@@ -86,8 +87,8 @@ def test_the_geometry_file_is_reused_unless_it_is_damaged_or_stale(tmp_path, mon
     monkeypatch.setattr(Geometry, "of", lambda unit: built.append(1) or build(unit))
     file, features = tmp_path / "geometry", blobs()[0]
 
-    def smoothed(x):
-        return FeaturePool(x, geometry_file=file).geometry.smoothed.clone()
+    def smoothed(x, keys=range(240)):
+        return cached_geometry(file, torch.tensor(keys), FeaturePool(x).unit).smoothed.clone()
 
     first = smoothed(features)
     assert torch.equal(smoothed(features), first)
@@ -95,4 +96,32 @@ def test_the_geometry_file_is_reused_unless_it_is_damaged_or_stale(tmp_path, mon
     for damaged in (file.read_bytes()[:-9] + b"\x7f" * 9, b"", file.read_bytes()[:500]):
         file.write_bytes(damaged)
         assert torch.equal(smoothed(features), first)
-    assert not torch.equal(smoothed(np.flip(features, axis=0)), first)
+    assert not torch.equal(smoothed(np.flip(features, axis=0), range(1, 241)), first)
+
+
+@pytest.mark.parametrize("half_precision_from", [0, 10_000])
+def test_a_large_pool_grows_without_starting_afresh(monkeypatch, tmp_path, half_precision_from):
+    monkeypatch.setattr(geometry, "_GROWS_FROM", 1000)
+    monkeypatch.setattr(geometry, "_HALF_PRECISION_FROM", half_precision_from)
+    monkeypatch.setattr(neighbours, "_POINTS_AT_A_TIME", 500)
+    features, labels = blobs(1500, classes=5)
+    old, new = features[labels < 4], np.r_[features[labels == 4][:50], blobs(4, 5, seed=1)[0]]
+    pool = FeaturePool(old)
+    before = pool.smoothed(pool.rows)
+    grown = pool.extended(new)
+    assert torch.equal(grown.smoothed(pool.rows), before)
+    added = grown.smoothed(torch.arange(1200, 1254))
+    assert (added[:50] @ added[0]).min() > 0.8 > (before @ added[0]).max()
+    assert (added[50:] * before[:4]).sum(dim=1).min() > 0.8
+    assert grown.extended(features[:200]).geometry.rows_at_first == 1454
+
+    cached_geometry(tmp_path / "file", pool.rows, pool.unit)
+    from_file = cached_geometry(tmp_path / "file", grown.rows, grown.unit)
+    assert torch.equal(from_file.smoothed, grown.geometry.smoothed)
+
+
+@pytest.mark.parametrize("width", [2, 32])
+def test_a_small_pool_that_is_extended_is_as_if_made_whole(width):
+    features = blobs(width=width)[0]
+    extended = FeaturePool(features[:50]).extended(features[50:])
+    torch.testing.assert_close(extended.unit, FeaturePool(features).unit)

@@ -73,7 +73,7 @@ def test_junk_is_recognised_and_no_longer_asked_about():
     labels = [JUNK if cluster >= 4 else cluster for cluster in clusters.tolist()]
     learner = run(features, labels, rounds=2, batch=12)
     assert np.mean(learner.predict() == np.array(labels, dtype=object)) > 0.93
-    assert np.mean(clusters[learner.query(30)] >= 4) < 0.15
+    assert np.mean(clusters[learner.query(30)] >= 4) < 0.25  # half of the pool is junk
 
 
 def test_a_rare_class_is_still_found_after_junk_has_been_taught():

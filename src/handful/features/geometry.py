@@ -6,7 +6,7 @@ label can speak for a whole cluster.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import torch
@@ -15,7 +15,7 @@ from torch import Tensor
 
 from handful.features.blocks import map_blocks, sample
 from handful.features.duplicates import group_duplicates
-from handful.features.neighbours import Neighbours, nearest, neighbour_graph
+from handful.features.neighbours import Neighbours, nearest, neighbour_graph, without_self
 from handful.features.products import inner_products
 
 SMOOTHING = 0.93
@@ -25,7 +25,10 @@ _NEIGHBOURS = 16
 _ONE_SIDED = 0.1
 """The weight of a link that only one end has. Such links lead to hubs and across classes."""
 _SMOOTHING_STEPS = 16
-_COLUMNS_AT_A_TIME = 64
+_COLUMNS_AT_A_TIME = 32
+_HALF_PRECISION_FROM = 200_000
+_GROWS_FROM, _MAX_GROWTH = 50_000, 1.1
+"""A pool this large takes in a tenth more rows before its geometry is found afresh."""
 _WHITENING_NEIGHBOURS = 10
 _WHITENING_SAMPLE = 20_000
 _WHITENING_FLOOR = 0.3
@@ -49,6 +52,8 @@ class Geometry:
     reach: Tensor
     """Each group's cosine to its farthest neighbour."""
     smoothing: Tensor
+    rows_at_first: Tensor
+    """The pool's size before it grew."""
 
     @classmethod
     def of(cls, unit: Tensor, whiten: bool = True, smoothing: float = SMOOTHING) -> Self:
@@ -61,16 +66,17 @@ class Geometry:
         if len(leaders) > 1:
             graph = neighbour_graph(points, _neighbour_count(len(points)))
             smooth_in_place(points, graph, smoothing)
-        lengths = torch.linalg.vector_norm(points, dim=1)
+        lengths = map_blocks(lambda block: block.float().norm(dim=1), points, points.shape[1])
         return cls(
             leaders=leaders,
             group_of=group_of,
             whitening=whitening,
-            smoothed=points.div_(lengths[:, None].clamp(min=1e-12)),
+            smoothed=points.div_(lengths[:, None].clamp(min=1e-4).to(points)),
             lengths=lengths,
             neighbours=graph.rows,
             reach=graph.cosines[:, -1].clone(),
             smoothing=unit.new_tensor(smoothing),
+            rows_at_first=leaders.new_tensor(len(unit)),
         )
 
     def place(self, new: Tensor, unit: Tensor) -> Tensor:
@@ -79,14 +85,56 @@ class Geometry:
 
         def place_block(block: Tensor) -> Tensor:
             own = F.normalize(inner_products(block, self.whitening))
-            cosines, rows = nearest(own, pool, _neighbour_count(len(pool)))
+            cosines, rows = nearest(own, pool, self.neighbours.shape[1])
             shares = F.normalize(_link_weights(cosines, cosines >= self.reach[rows]), p=1)
-            pulled = F.embedding_bag(
-                rows, self.smoothed, per_sample_weights=shares * self.lengths[rows], mode="sum"
-            )
-            return F.normalize(torch.lerp(own, pulled, self.smoothing))
+            return F.normalize(torch.lerp(own, self._pull(rows, shares), self.smoothing))
 
         return map_blocks(place_block, new, new.shape[1])
+
+    def can_grow_to(self, n_rows: int) -> bool:
+        first = int(self.rows_at_first)
+        return first >= _GROWS_FROM and len(self.group_of) < n_rows <= _MAX_GROWTH * first
+
+    def grown(self, unit: Tensor) -> Self:
+        """For a pool with more rows at its end. They are smoothed, and the old ones stay put.
+
+        New rows are each other's neighbours too, so a new class keeps to itself.
+        """
+        n_rows, n_groups = len(self.group_of), len(self.leaders)
+        groups = group_duplicates(unit[n_rows:], _NEIGHBOURS)
+        leaders = torch.cat([self.leaders, n_rows + groups.leaders])
+        points = _whitened(unit, leaders, self.whitening)
+        own = points[n_groups:].to(unit, copy=True)
+        places = torch.arange(n_groups, len(leaders), device=unit.device)
+        cosines, rows = without_self(nearest(own, points, self.neighbours.shape[1] + 1), places)
+        del points
+
+        reach = torch.cat([self.reach, cosines[:, -1]])
+        shares = F.normalize(_link_weights(cosines, cosines >= reach[rows]), p=1)
+        is_new = rows >= n_groups
+        from_old = self._pull(rows * ~is_new, shares * ~is_new)
+        smoothed = own
+        for _ in range(_SMOOTHING_STEPS):
+            from_new = F.embedding_bag(
+                (rows - n_groups) * is_new, smoothed, per_sample_weights=shares * is_new, mode="sum"
+            )
+            smoothed = torch.lerp(own, from_old + from_new, self.smoothing)
+        return replace(
+            self,
+            leaders=leaders,
+            group_of=torch.cat([self.group_of, n_groups + groups.group_of]),
+            smoothed=torch.cat([self.smoothed, F.normalize(smoothed).to(self.smoothed)]),
+            lengths=torch.cat([self.lengths, smoothed.norm(dim=1)]),
+            neighbours=torch.cat([self.neighbours, rows]),
+            reach=reach,
+        )
+
+    def _pull(self, groups: Tensor, shares: Tensor) -> Tensor:
+        """Weighted sums of smoothed points, as they were before scaling."""
+        weights = (shares * self.lengths[groups]).to(self.smoothed)
+        return F.embedding_bag(
+            groups, self.smoothed, per_sample_weights=weights, mode="sum"
+        ).float()
 
 
 def neighbour_whitening(unit: Tensor, rows: Tensor, neighbours: Tensor) -> Tensor:
@@ -105,36 +153,46 @@ def neighbour_whitening(unit: Tensor, rows: Tensor, neighbours: Tensor) -> Tenso
 
 def smooth_in_place(points: Tensor, graph: Neighbours, smoothing: float) -> None:
     """Iterate Z = (1 - smoothing) X + smoothing P Z, with P the graph's random walk."""
-    own = torch.arange(len(points), device=points.device)
-    mutual = map_blocks(
-        lambda rows: (graph.rows[graph.rows[rows]] == rows[:, None, None]).any(dim=2),
-        own,
-        graph.rows.shape[1] ** 2,
-    )
-    starts, weights = own[:, None].expand_as(graph.rows), _link_weights(graph.cosines, mutual)
-    # A one-sided link is added the other way too, which makes the graph symmetric.
-    sources = torch.cat([starts.flatten(), graph.rows[~mutual]])
-    order = sources.argsort(stable=True)
-    targets = torch.cat([graph.rows.flatten(), starts[~mutual]])[order]
-    weights = torch.cat([weights.flatten(), weights[~mutual]])[order]
-    counts = torch.bincount(sources)
-    offsets = counts.cumsum(0) - counts
+    targets, weights, offsets = _symmetric_links(graph)
 
     def walk(values: Tensor) -> Tensor:
         return F.embedding_bag(targets, values, offsets, per_sample_weights=weights, mode="sum")
 
-    pull = smoothing / walk(points.new_ones(len(points), 1))
+    pull = smoothing / walk(weights.new_ones(len(points), 1))
     for columns in points.split(_COLUMNS_AT_A_TIME, dim=1):
-        smoothed = columns.contiguous()
+        smoothed = columns.float().contiguous()
         kept = smoothed * (1 - smoothing)
         for _ in range(_SMOOTHING_STEPS):
             smoothed = torch.addcmul(kept, walk(smoothed), pull)
         columns.copy_(smoothed)
 
 
+def _symmetric_links(graph: Neighbours) -> tuple[Tensor, Tensor, Tensor]:
+    """Every link's target and weight, sorted by source, and where each source's links start."""
+    rows = graph.rows.int()
+    own = torch.arange(len(rows), dtype=rows.dtype, device=rows.device)
+    mutual = map_blocks(
+        lambda block: (rows[rows[block]] == block[:, None, None]).any(dim=2),
+        own,
+        rows.shape[1] ** 2,
+    )
+    starts, weights = own[:, None].expand_as(rows), _link_weights(graph.cosines, mutual)
+    # A one-sided link is added the other way too.
+    sources = torch.cat([starts.flatten(), rows[~mutual]])
+    order, counts = sources.argsort(stable=True), torch.bincount(sources)
+    return (
+        torch.cat([rows.flatten(), starts[~mutual]])[order],
+        torch.cat([weights.flatten(), weights[~mutual]])[order],
+        (counts.cumsum(0) - counts).int(),
+    )
+
+
 def _whitened(unit: Tensor, rows: Tensor, whitening: Tensor) -> Tensor:
+    precision = torch.float16 if len(rows) >= _HALF_PRECISION_FROM else unit.dtype
     return map_blocks(
-        lambda block: F.normalize(inner_products(unit[block], whitening)), rows, unit.shape[1]
+        lambda block: F.normalize(inner_products(unit[block], whitening)).to(precision),
+        rows,
+        unit.shape[1],
     )
 
 

@@ -1,20 +1,19 @@
 """The things to be labelled, as models see them. A pool holds no labels."""
 
+import copy
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from handful.errors import InputError
 from handful.features.blocks import block_rows, map_blocks
 from handful.features.device import choose_device
 from handful.features.geometry import Geometry
-from handful.features.geometry_file import cached_geometry
 
 _FEW_COLUMNS = 32
 
@@ -51,8 +50,8 @@ class FeaturePool(Pool):
     features get a constant extra column first, so that scaling loses nothing.
 
     Args:
-        geometry_file: Where to keep the pool's geometry between runs.
         origin: The pool that this one is `like`.
+        find_geometry: Given the unit features, when their geometry is first needed.
     """
 
     def __init__(
@@ -60,24 +59,23 @@ class FeaturePool(Pool):
         features: Any,
         device: str | torch.device | None = None,
         *,
-        geometry_file: Path | None = None,
         origin: "FeaturePool | None" = None,
+        find_geometry: Callable[[Tensor], Geometry] = Geometry.of,
     ) -> None:
         self.device = choose_device(device)
-        self._features = _as_matrix(features)
-        self._geometry_file = geometry_file
         self._origin = origin
-        self.centre: Tensor
-        self.lift: Tensor
-        self.centre, self.lift = (
-            self._own_frame() if origin is None else (origin.centre, origin.lift)
-        )
-        if self._features.shape[1] != len(self.centre):
+        self._find_geometry = find_geometry
+        matrix = _as_matrix(features)
+        self.centre: Tensor = self._mean(matrix) if origin is None else origin.centre
+        self.lift: Tensor = self._lift(matrix) if origin is None else origin.lift
+        if matrix.shape[1] != len(self.centre):
             raise InputError(
-                f"These features have {self._features.shape[1]} columns, "
+                f"These features have {matrix.shape[1]} columns, "
                 f"but the pool's have {len(self.centre)}."
             )
-        self.unit = map_blocks(self._to_unit, self._features, len(self.centre))
+        self.unit = map_blocks(self._centred, matrix, matrix.shape[1])
+        self._lengths = torch.linalg.vector_norm(self.unit, dim=1, keepdim=True)
+        self.unit /= self._lengths.clamp(min=1e-12)
 
     def __len__(self) -> int:
         return len(self.unit)
@@ -91,14 +89,20 @@ class FeaturePool(Pool):
         )
 
     def extended(self, inputs: Any) -> Self:
-        more = self.like(inputs)._features
-        return type(self)(torch.cat([self._features, more.to(self._features.device)]), self.device)
+        more = self.like(inputs)
+        grown = copy.copy(self)
+        grown.unit = torch.cat([self.unit, more.unit])
+        grown._lengths = torch.cat([self._lengths, more._lengths])
+        known: Geometry | None = vars(grown).pop("geometry", None)
+        if known is not None and known.can_grow_to(len(grown)):
+            grown.geometry = known.grown(grown.unit)
+            return grown
+        features = grown.unit.mul_(grown._lengths)[:, : len(self.centre)].add_(self.centre)
+        return type(self)(features, self.device)
 
     @cached_property
     def geometry(self) -> Geometry:
-        if self._geometry_file is None:
-            return Geometry.of(self.unit)
-        return cached_geometry(self.unit, self._geometry_file)
+        return self._find_geometry(self.unit)
 
     def neighbour_rows(self, rows: Tensor) -> Tensor:
         """The nearest rows to each of `rows` that are not near-duplicates of it."""
@@ -109,39 +113,39 @@ class FeaturePool(Pool):
         """Unit features drawn towards their neighbours in this pool, or in its origin."""
         if self._origin is not None:
             return self._placed_in_origin[rows]
-        return self.geometry.smoothed[self.geometry.group_of[rows]]
+        return self.geometry.smoothed[self.geometry.group_of[rows]].float()
 
     @cached_property
     def _placed_in_origin(self) -> Tensor:
         assert self._origin is not None
         return self._origin.geometry.place(self.unit, self._origin.unit)
 
-    def _own_frame(self) -> tuple[Tensor, Tensor]:
-        n, width = self._features.shape
-        blocks = self._features.split(block_rows(width))
-        total = torch.stack([block.float().sum(dim=0) for block in blocks]).sum(dim=0)
-        centre = (total / max(n, 1)).to(self.device)
-        if width >= _FEW_COLUMNS:
-            return centre, centre.new_empty(0)
-        spread = (self._features.to(centre) - centre).square().sum() / max(n, 1)
-        return centre, spread.sqrt()[None]
+    def _mean(self, matrix: Tensor) -> Tensor:
+        sums = [block.float().sum(dim=0) for block in matrix.split(block_rows(matrix.shape[1]))]
+        return (torch.stack(sums).sum(dim=0) / max(len(matrix), 1)).to(self.device)
 
-    def _to_unit(self, block: Tensor) -> Tensor:
+    def _lift(self, matrix: Tensor) -> Tensor:
+        if matrix.shape[1] >= _FEW_COLUMNS:
+            return self.centre.new_empty(0)
+        spread = (matrix.to(self.centre) - self.centre).square().sum() / max(len(matrix), 1)
+        return spread.sqrt()[None]
+
+    def _centred(self, block: Tensor) -> Tensor:
         centred = block.to(self.centre) - self.centre
         if len(self.lift):
             centred = torch.cat([centred, self.lift.expand(len(block), 1)], dim=1)
-        return F.normalize(centred)
+        return centred
 
 
 def _as_matrix(features: Any) -> Tensor:
-    """A private copy of `features`, so that later changes to the caller's array do nothing."""
+    """The features as a tensor that may share the caller's memory, and so is only to be read."""
     if isinstance(features, Tensor):
-        matrix = features.detach().clone()
+        matrix = features.detach().contiguous()
     else:
         try:
             array = np.asarray(features)
             precision = np.float16 if array.dtype == np.float16 else np.float32
-            matrix = torch.from_numpy(array.astype(precision, order="C"))
+            matrix = torch.from_numpy(np.require(array, precision, ["C", "W"]))
         except (TypeError, ValueError) as error:
             raise InputError(f"Features must be an (n, d) array of numbers: {error}") from error
     if matrix.ndim != 2 or matrix.shape[1] == 0:

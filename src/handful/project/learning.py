@@ -2,12 +2,16 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from handful.errors import NotReadyError
+from handful.features.geometry import Geometry
+from handful.features.geometry_file import cached_geometry
 from handful.features.pool import FeaturePool
 from handful.labels import JUNK, Label
 from handful.learning.learner import ActiveLearner
@@ -32,8 +36,9 @@ class EmbeddedImages:
         images = space.catalogue.images()
         positions = features.find(images.keys)
         ready = positions >= 0
-        geometry_file = features.path.with_suffix(".geometry") if ready.all() else None
-        pool = FeaturePool(features.read(positions[ready]), device, geometry_file=geometry_file)
+        file, keys = features.path.with_suffix(".geometry"), torch.tensor(images.keys)
+        find = partial(cached_geometry, file, keys) if ready.all() else Geometry.of
+        pool = FeaturePool(features.read(positions[ready]), device, find_geometry=find)
         missing = int((~ready).sum())
         return cls(pool, images.ids[ready], images.keys[ready], images.copies[ready], missing)
 
