@@ -5,6 +5,7 @@ import copy
 import numpy as np
 import tasks
 import torch
+from processes import print_table
 
 import handful
 from handful.learning import evaluation
@@ -91,9 +92,7 @@ def main():
     parser.set_defaults(sets=[*tasks.SETS, "stl10"])
     options = parser.parse_args()
     row, header = PARTS[options.part]
-    tasks.print_table(
-        ["set", *header], (row(tasks.load(options.features, s)) for s in options.sets)
-    )
+    print_table(["set", *header], (row(tasks.load(options.features, s)) for s in options.sets))
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import argparse
 
 import numpy as np
-import tasks
+from processes import print_table
 
 from handful.learning.audit import RISK, Audit, Verdict
 
@@ -71,7 +71,7 @@ def main():
     for make_pool in POOLS:
         shares = np.mean([one_audit(make_pool, seed) for seed in range(audits)], axis=0)
         rows.append([make_pool.__name__.replace("_", " "), *(f"{x:.1%}" for x in shares)])
-    tasks.print_table(["pool", "promised", "broken"], rows)
+    print_table(["pool", "promised", "broken"], rows)
 
 
 if __name__ == "__main__":

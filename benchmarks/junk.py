@@ -6,6 +6,7 @@ is; "with junk" also counts an image that is called junk as an error.
 
 import numpy as np
 import tasks
+from processes import print_table
 
 import handful
 
@@ -50,7 +51,7 @@ def main():
             means = np.mean([measure(task, strategy, seed) for seed in SEEDS], axis=0)
             rows.append([task.name, strategy, *(f"{value:.1f}" for value in means)])
     header = ["questions on junk", "among classes", "with junk", "pool's junk recognised"]
-    tasks.print_table(["pool", "strategy", *header], rows)
+    print_table(["pool", "strategy", *header], rows)
 
     task = tasks.load(folder, "cifar10-lt")
     for strategy in STRATEGIES:

@@ -20,6 +20,7 @@ from statistics import geometric_mean
 import ablation
 import numpy as np
 import tasks
+from processes import print_table
 
 COMPARED = np.array([1, 2, 5, 10])
 
@@ -65,7 +66,7 @@ def print_comparison(results):
         rows.append([task.name, task.batch, *cells, f"{savings[-1]:.1f}x"])
     rows.append(["all", "", "", "", f"**{geometric_mean(savings):.2f}x**"])
     header = ["set", "batch", "best peer after 1, 2, 5, 10 and all rounds", "`auto`", "saving"]
-    tasks.print_table(header, rows)
+    print_table(header, rows)
 
 
 def print_ablation(results):
@@ -75,7 +76,7 @@ def print_ablation(results):
         savings = [saving(ours, result[2]) for ours, result in zip(scores, results, strict=True)]
         means = (f"{ours.mean():.1f}" for ours in scores)
         rows.append([name, *means, f"{geometric_mean(savings):.2f}x"])
-    tasks.print_table(["variant", *(task.name for task, _, _ in results), "saving"], rows)
+    print_table(["variant", *(task.name for task, _, _ in results), "saving"], rows)
 
 
 def plot(results, path):

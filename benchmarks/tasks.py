@@ -1,12 +1,12 @@
 """The labelling tasks that the label-saving benchmarks share, and one simulated run of a task."""
 
 import argparse
-import os
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+from processes import DATA
 
 import handful
 from handful.features.pool import FeaturePool
@@ -89,12 +89,7 @@ def parser(description):
     arguments = argparse.ArgumentParser(
         description=description, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    features = Path(os.environ.get("HANDFUL_DATA", "data"), "features")
+    features = DATA / "features"
     arguments.add_argument("--features", type=Path, default=features, help="see make_features.py")
     arguments.add_argument("--sets", nargs="+", default=SETS)
     return arguments
-
-
-def print_table(header, rows):
-    for row in [header, ["---"] * len(header), *rows]:
-        print("|", " | ".join(map(str, row)), "|")
