@@ -76,7 +76,7 @@ def flips_found(task, seed):
 
 
 def doubts_row(task):
-    return [task.name, *np.mean([flips_found(task, seed) for seed in range(10)], axis=0).round(1)]
+    return [task.name, *np.mean([flips_found(task, seed) for seed in range(30)], axis=0).round(1)]
 
 
 PARTS = {

@@ -15,7 +15,7 @@ import numpy as np
 
 from handful.cli.console import progress_bars
 from handful.experiments.dataset import embedded
-from handful.experiments.protocol import Data
+from handful.experiments.protocol import DOWNLOADS
 from handful.experiments.sources import read_source
 from handful.features.backbone import BackboneSpec
 
@@ -42,7 +42,7 @@ def main():
     parser.add_argument("--backbone")
     options = parser.parse_args()
     options.out.mkdir(parents=True, exist_ok=True)
-    spec, root = BackboneSpec.of(options.backbone), Path(Data.root).expanduser()
+    spec, root = BackboneSpec.of(options.backbone), Path(DOWNLOADS).expanduser()
     for given in options.sets:
         name, _, folder = given.partition("=")
         source, rng = read_source(folder or SOURCES.get(name, name), root), np.random.default_rng(0)

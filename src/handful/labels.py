@@ -8,6 +8,9 @@ Label: TypeAlias = str | int
 JUNK: Final = "(junk)"
 """The answer "none of my classes". Sheets spell it the same way."""
 
+SKIP: Final = "(skip)"
+"""In a sheet, the answer "I cannot tell": the image gets no label, and is not asked about again."""
+
 
 class Source(StrEnum):
     HUMAN = "human"

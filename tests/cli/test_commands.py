@@ -118,6 +118,17 @@ def test_the_demo_beats_random_and_never_clears_a_persons_work(handful, tmp_path
     assert "your own work" in handful("demo", "--out", tmp_path / "demo", status=1).err
 
 
+def test_the_demo_takes_a_folder_of_class_folders_and_can_be_repeated(handful, tmp_path):
+    for number in range(60):
+        draw(tmp_path / "set" / colour(f"{number}.png") / f"{number}.png", number)
+    for _ in range(2):
+        handful(
+            "demo", "--dataset", tmp_path / "set", "--backbone", "pixels", "--out", tmp_path / "d"
+        )
+    labels = [row["label"] for row in read_rows(tmp_path / "d" / "labels.csv")]
+    assert sorted(labels) == ["blue"] * 30 + ["red"] * 30
+
+
 def imported_by(*arguments):
     command = [sys.executable, "-X", "importtime", "-m", "handful", *map(str, arguments)]
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()

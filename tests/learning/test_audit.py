@@ -87,7 +87,7 @@ def test_autolabel_labels_the_rest_and_keeps_the_answers(learner, method):
     )
 
 
-@pytest.mark.parametrize("reply", [None, JUNK])
+@pytest.mark.parametrize("reply", [None, float("nan"), JUNK])
 def test_skips_and_junk_count_as_errors(learner, reply):
     result = learner.autolabel(lambda ids: [reply if i % 5 == 0 else Y[i] for i in ids])
     assert (len(result.ids), result.remaining) == (0, 3000 - len(learner.answers))

@@ -116,6 +116,7 @@ def test_a_scikit_learn_classifier_can_be_the_head(strategy, head):
         ([1, 1], [0, 1], "two labels"),
         ([1, 2], [0, None], "not None"),
         ([1, 2], [0, float("nan")], "not nan"),
+        ([1], {1: 0}, "not a mapping"),
         ([1], ["0"], "all str or all int"),
     ],
 )

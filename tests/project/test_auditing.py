@@ -4,9 +4,10 @@ import shutil
 from collections import Counter
 
 import pytest
-from sample_images import draw, make_project, read_rows
+from sample_images import draw, make_project, read_rows, write_rows
 
-from handful import Project
+from handful import JUNK, Project
+from handful.errors import InputError
 from handful.project.history import Answer, How
 
 PATHS = [f"{number:03}.png" for number in range(400)]
@@ -73,6 +74,49 @@ def test_a_failed_audit_marks_nothing_and_the_next_try_says_what_it_cost(project
     assert project.autolabel(BOUND) == report
     project.label({path: TRUTH[path] for path in PATHS[:200]})
     assert finish_audit(project).confidence == pytest.approx(0.925)
+
+
+def test_undoing_a_try_does_not_give_its_risk_back(project):
+    project.autolabel(BOUND)
+    project.label({question.path: "red" for question in project.next(20)})
+    project.undo()
+    assert finish_audit(project, again=True).confidence == pytest.approx(0.925)
+
+
+def test_an_open_audit_is_dropped_only_on_request(project):
+    project.autolabel(BOUND)
+    project.label({question.path: TRUTH[question.path] for question in project.next(5)})
+    with pytest.raises(InputError, match="--again"):
+        project.autolabel(0.2)
+    assert "No audit could" in str(project.autolabel(0.001, again=True))
+    report = project.autolabel()
+    assert (report.state, report.max_error, report.answered) == ("open", BOUND, 5)
+
+
+def test_a_skip_in_a_sheet_is_an_error_and_no_class(project, tmp_path):
+    clean = project.autolabel(BOUND).to_ask
+    [question] = project.next(1)
+    project.import_labels(
+        write_rows(tmp_path / "a.csv", [{"path": question.path, "label": "(skip)"}])
+    )
+    assert question not in project.next(300)
+    assert project.autolabel().to_ask > clean
+    assert project.classes == ["red", "blue"]
+
+
+def test_junk_does_not_pad_the_audited_set(project):
+    answers = {path: label.replace("blue", JUNK) for path, label in TRUTH.items()}
+    project.label({path: answers[path] for path in PATHS[:10]})
+    assert finish_audit(project, answers).auto > 100
+    assert {TRUTH[path] for path in auto_paths(project)} == {"red"}
+
+
+def test_deleting_files_shows_in_the_promise_with_no_scan(project, tmp_path):
+    finish_audit(project)
+    for path in sorted(auto_paths(project))[:200]:
+        (project.folder / path).unlink()
+    assert project.autolabel().bound > 2 * BOUND
+    assert "The bound has risen" in str(project.export(tmp_path / "now.csv"))
 
 
 def test_undoing_the_last_answers_reopens_it(project):

@@ -2,7 +2,7 @@ import os
 import shutil
 
 import pytest
-from sample_images import draw, human_labels, make_project
+from sample_images import draw, human_labels, make_project, write_rows
 
 from handful import Project
 from handful.errors import InputError, NotReadyError, WeightsError
@@ -34,6 +34,19 @@ def test_labels_follow_content(project):
     assert (report.moved, report.removed, report.embedded) == (1, 1, 1)
     assert report.lost_labels == {"1.png": "blue"}
     assert human_labels(project) == {"moved.png": "red"}
+
+
+def test_a_sheet_does_not_label_what_has_taken_a_files_name(project, tmp_path):
+    draw(project.folder / "day2" / "3.png", 103)
+    project.scan()
+    (project.folder / "3.png").unlink()
+    draw(project.folder / "1.png", 101)
+    rows = [{"path": path, "label": "red"} for path in ("1.png", "3.png", "4.png")]
+    report = project.import_labels(write_rows(tmp_path / "sheet.csv", rows))
+    assert human_labels(project) == {"0.png": "red", "4.png": "red"}
+    assert str(report).count("since the last scan") == 2
+    assert project.status().lost_labels == project.scan().lost_labels == {"1.png": "blue"}
+    assert project.scan().lost_labels == {}
 
 
 def test_a_moved_folder_needs_no_embedding(project, tmp_path):

@@ -61,6 +61,7 @@ class ProjectAgainstModel(RuleBasedStateMachine):
     def import_sheet(self, data, label):
         path = data.draw(st.sampled_from(sorted(self.on_disk)))
         sheet = write_rows(self.place / "in.csv", [{"path": path, "label": label}])
+        self.project.scan()
         self.project.import_labels(sheet)
         self.known = dict(self.on_disk)
         if self.labels.get(self.known[path]) != label:

@@ -34,10 +34,12 @@ def status(
 def autolabel(
     folder: options.Folder,
     max_error: Annotated[
-        float, Option(help="The share of automatic labels that may be wrong.")
-    ] = 0.05,
-    method: Annotated[str, Option(metavar="NAME", help="auto or triplet-al.")] = "auto",
-    max_questions: Annotated[int, Option(help="The most that the audit may ask.")] = 300,
+        float | None, Option(help="The share of automatic labels that may be wrong; 0.05 at first.")
+    ] = None,
+    method: Annotated[str | None, Option(metavar="NAME", help="auto or triplet-al.")] = None,
+    max_questions: Annotated[
+        int | None, Option(help="The most that the audit may ask; 300 at first.")
+    ] = None,
     again: Annotated[
         bool, Option("--again", help="Begin a new audit. Each try lowers the confidence.")
     ] = False,
@@ -50,7 +52,7 @@ def autolabel(
     if report.state == "open":
         say(
             "Answer its questions in `handful label`, or with `handful next` and `handful import`. "
-            "A skipped question counts as an error."
+            "Type (skip) for an image that you cannot tell; that counts as an error."
         )
 
 
@@ -85,6 +87,9 @@ def _sections(found: "Status") -> Iterator[list[str]]:
             "labels deserve a second look",
             [f"{d.path}: labelled {d.label}, looks like {d.suggestion}" for d in found.doubtful],
         )
+    if found.lost_labels:
+        lines = [f"{path}: was {label}" for path, label in found.lost_labels.items()]
+        yield _listing("files have been replaced, and have lost their label", lines)
     if found.problems:
         yield _listing("files are set aside", [f"{p}: {why}" for p, why in found.problems.items()])
     if found.audit:

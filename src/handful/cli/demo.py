@@ -40,13 +40,14 @@ def demo(
     _clear(out)
     folder = out / "images"
     truth = write_samples(dataset, folder)
-    batch = max(len(set(truth.values())), 10)
+    classes = sorted(set(truth.values()), key=lambda name: (name == "0", name))  # as on a keyboard
+    batch = max(len(classes), 10)
     _show(f"{len(truth):,} images of {dataset} are in {folder}, with no labels.")
     _show("The data set's own labels stand in for a person's answers.\n")
 
     with progress_bars() as progress, tempfile.TemporaryDirectory() as scratch:
         project = Project(folder, who=_PERSON, progress=progress)
-        project.scan(backbone=backbone or ("pixels" if dataset == DIGITS else None))
+        project.scan(classes, backbone or ("pixels" if dataset == DIGITS else None))
         rival = Project(folder, shutil.copytree(project.state, Path(scratch, "state")))
         asked: list[list[str]] = []
         scores = []

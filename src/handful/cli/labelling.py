@@ -51,14 +51,14 @@ def next_questions(
     random: Annotated[
         bool, Option("--random", help="Draw at random, so that `status` can measure accuracy.")
     ] = False,
-    seed: Annotated[int, Option(help="Another seed gives other questions.")] = 0,
+    seed: Annotated[int, Option(help="The seed of the strategy's random choices.")] = 0,
     state: options.State = None,
 ) -> None:
     """Print the images most worth labelling, as a CSV to fill in and import."""
     with open_project(folder, state) as project:
         questions = project.next(n, strategy, random=random, seed=seed)
         if not project.space.scan_finished:
-            say("Some images are not embedded yet, and are left out. Run `handful scan`.")
+            say("The folder has changed, or a scan did not finish. Run `handful scan`.")
     if not questions:
         say("There is nothing left to ask about.")
     print_sheet(("path", "label", "suggestion"), ((q.path, None, q.suggestion) for q in questions))

@@ -13,6 +13,7 @@ from typer import Argument, Option
 from handful.cli import options
 from handful.cli.console import print_sheet, say, say_by_path
 from handful.cli.options import open_project
+from handful.errors import InputError
 
 
 def train(
@@ -67,6 +68,8 @@ def predict(
 
     print_sheet(("path", "label", "confidence", *["flag"] * flags), rows())
     say_by_path(f"{len(problems):,} files could not be read, and have no label:", problems)
+    if problems and flagged["unreadable"] == flagged.total():
+        raise InputError("None of the images could be read.")
     if flagged["uncertain"] or flagged["unfamiliar"]:
         say(
             f"Worth a person's look: {flagged['uncertain']:,} uncertain, and "

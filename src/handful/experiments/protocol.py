@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
 
+DOWNLOADS = "~/.cache/handful/datasets"
+
 Share = Annotated[float, Field(ge=0, le=1)]
 Amount = NonNegativeInt | Share
 """A whole number counts images, and a decimal is a share of the pool."""
@@ -35,7 +37,7 @@ class Data(Table):
     unlabelled: NonNegativeInt = 0
     foreign: str | None = None
     foreign_count: Amount = 0.2
-    root: str = "~/.cache/handful/datasets"
+    root: str = DOWNLOADS
 
 
 class Pseudo(Table):

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from handful.errors import InputError
-from handful.experiments.protocol import Data
+from handful.experiments.protocol import DOWNLOADS
 from handful.experiments.sources import holds_features, read_source
 
 DIGITS = "digits"
@@ -47,7 +47,7 @@ def _digits() -> tuple[list[Any], list[str]]:
 def _named(name: str) -> tuple[list[Any], list[str]]:
     if holds_features(name):
         raise InputError(f"{name} holds features, and the demo needs images.")
-    source = read_source(name, Path(Data.root).expanduser())
+    source = read_source(name, Path(DOWNLOADS).expanduser())
     parts = source.pool, source.test
     return (
         [image for part in parts for image in part.inputs],

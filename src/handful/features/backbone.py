@@ -90,7 +90,7 @@ class Backbone:
 def has_bfloat16(device: torch.device) -> bool:
     """Emulated bfloat16 is slower than float32, so it is used only where the chip has it."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
 
 

@@ -65,6 +65,9 @@ class FeaturePool(Pool):
         self.device = choose_device(device)
         self._origin = origin
         self._find_geometry = find_geometry
+        self._columns: list[Any] = list(getattr(features, "columns", ()))
+        if origin is not None and self._columns and origin._columns not in ([], self._columns):
+            raise InputError("These columns are not the pool's, or are in another order.")
         matrix = _as_matrix(features)
         self.centre: Tensor = self._mean(matrix) if origin is None else origin.centre
         self.lift: Tensor = self._lift(matrix) if origin is None else origin.lift
@@ -98,7 +101,9 @@ class FeaturePool(Pool):
             grown.geometry = known.grown(grown.unit)
             return grown
         features = grown.unit.mul_(grown._lengths)[:, : len(self.centre)].add_(self.centre)
-        return type(self)(features, self.device)
+        whole = type(self)(features, self.device)
+        whole._columns = self._columns
+        return whole
 
     @cached_property
     def geometry(self) -> Geometry:

@@ -1,7 +1,7 @@
 """The labels that a learner holds, and the checks on those that it is given."""
 
 import numbers
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,8 @@ from handful.models.base import Validation
 
 def as_list(values: Any) -> list[Any]:
     """The items of an array, a tensor or any iterable; a lone number or string is one item."""
+    if isinstance(values, Mapping):
+        raise InputError("Give a list or an array in the order of the ids, not a mapping.")
     if hasattr(values, "tolist"):
         values = values.tolist()
     return (
@@ -36,6 +38,15 @@ def as_rows(ids: Any, n_rows: int) -> list[int]:
         if not 0 <= row < n_rows:
             raise InputError(f"There is no row {row}: the pool has {n_rows:,} rows.")
     return [int(row) for row in rows]
+
+
+def is_blank(value: Any) -> bool:
+    """None, an empty string, or what pandas and numpy put in their place."""
+    return (
+        value is None
+        or (str(value) in ("nan", "<NA>") and not isinstance(value, str))
+        or value == ""
+    )
 
 
 def as_label(value: Any) -> Label:

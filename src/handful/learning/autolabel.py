@@ -27,7 +27,7 @@ _NEIGHBOURS_CONSULTED = 10
 
 
 class Ranking(NamedTuple):
-    """The unanswered rows with the model's labels, the most confident first."""
+    """The unanswered rows that the model gives a real class, the most confident first."""
 
     rows: NDArray[np.int64]
     columns: NDArray[np.int64]
@@ -85,6 +85,8 @@ def rank_unanswered(learner: "ActiveLearner", method: str) -> Ranking:
         raise NotReadyError("Automatic labels need examples of two classes or more. Label more.")
     columns, confidences = _rate_pool(_labeller(learner, method))
     rows = np.setdiff1d(np.arange(len(learner.pool)), list(learner.answers))
+    # Junk is often plentiful and easy, and would hide the errors among the real classes.
+    rows = rows[columns[rows] < learner.examples.n_real_classes]
     rows = rows[np.argsort(-confidences[rows], kind="stable")]
     return Ranking(rows, columns[rows], confidences[rows])
 
@@ -140,7 +142,7 @@ def autolabel(
         replies = answers.as_list(ask(ids.copy()))
         if len(replies) != len(ids):
             raise InputError(f"`ask` was given {len(ids)} ids but returned {len(replies)} labels.")
-        given = {int(i): r for i, r in zip(ids, replies, strict=True) if r not in (None, "")}
+        given = {int(i): r for i, r in zip(ids, replies, strict=True) if not answers.is_blank(r)}
         learner.teach(given.keys(), given.values())
         return [
             Verdict.of(frozen[rank], learner.answers.get(int(row)))

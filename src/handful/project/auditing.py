@@ -2,10 +2,11 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
+from handful.errors import InputError
 from handful.learning import audit as rules
 from handful.learning.audit import MAX_QUESTIONS, Audit
 from handful.learning.autolabel import no_promise, percent, promise, rank_unanswered
@@ -15,6 +16,12 @@ from handful.project.stored_audit import Frozen, StoredAudit
 from handful.project.workspace import Workspace
 
 SCOPE = "The promise is about these images as a whole, not about each class or later images."
+
+
+class Terms(NamedTuple):
+    max_error: float = 0.05
+    max_questions: int = MAX_QUESTIONS
+    method: str = "auto"
 
 
 @dataclass(frozen=True)
@@ -115,18 +122,26 @@ class Auditor:
             self._space, proposal.after_action, proposal.method, proposal.plan, proposal.frozen
         )
 
-    def settles(self, max_error: float, max_questions: int, method: str) -> bool:
-        """Whether the latest audit has these terms, and trying again has no better prospects."""
+    def latest_terms(self) -> Terms:
+        audits = self._audits()
+        return _terms(audits[-1]) if audits else Terms()
+
+    def settled(self, terms: Terms) -> AuditReport | None:
+        """The report on the latest audit, unless it is time for a new one with these terms."""
         audits = self._audits()
         if not audits:
-            return False
+            return None
         latest = audits[-1]
-        terms = latest.plan.max_error, latest.plan.budget, latest.method
-        if terms != (max_error, max_questions, method) or not latest.plan.sets:
-            return False
-        if _is_open(latest) or isinstance(coverage(latest), Coverage):
-            return True
-        return latest.closed_by == self._space.history.revision()
+        if terms == _terms(latest):
+            no_new_labels = latest.closed_by == self._space.history.revision()
+            stands = _is_open(latest) or isinstance(coverage(latest), Coverage)
+            return self.report() if stands or (no_new_labels and not latest.sets_passed) else None
+        if _is_open(latest) and latest.was_tried:
+            raise InputError(
+                f"An audit for at most {percent(latest.plan.max_error)} wrong is open. Finish it, "
+                "or add --again to drop it for one with these terms."
+            )
+        return None
 
     def questions(self, n: int, exclude: Collection[int] = ()) -> list[int]:
         """The open audit's next images. Show them with no suggestion."""
@@ -158,7 +173,7 @@ class Auditor:
         report = _without_promise(latest)
         if covered is None:
             return report
-        unfinished_try = report.state == "open" and report.answered > 0
+        unfinished_try = report.state == "open" and latest.was_tried
         confidence = rules.confidence_after(_tries(audits) - unfinished_try)
         images = self._space.catalogue.images()
         unanswered = images.copies[~np.isin(images.ids, list(self._space.history.labels()))].sum()
@@ -205,12 +220,16 @@ def _without_promise(audit: StoredAudit) -> AuditReport:
     return AuditReport("failed", message, plan.max_error, answered, plan.budget)
 
 
+def _terms(audit: StoredAudit) -> Terms:
+    return Terms(audit.plan.max_error, audit.plan.budget, audit.method)
+
+
 def _is_open(audit: StoredAudit) -> bool:
-    return audit.closed_by is None and bool(audit.plan.sets) and not audit.classes_were_split
+    return audit.closed_by is None and not audit.classes_were_split
 
 
 def _tries(audits: list[StoredAudit]) -> int:
-    return sum(bool(audit.verdicts) for audit in audits)
+    return sum(audit.was_tried for audit in audits)
 
 
 def _in_force(audits: list[StoredAudit]) -> Coverage | None:

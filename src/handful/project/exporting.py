@@ -16,6 +16,7 @@ from handful.images.decode import image_size
 from handful.images.find import IGNORE_MARKER
 from handful.labels import JUNK, Source
 from handful.project import ledger
+from handful.project.auditing import Auditor
 from handful.project.catalogue import digest_of
 from handful.project.outcome import Outcome
 from handful.project.store import FILE_NAME
@@ -57,6 +58,8 @@ def export(
     records, unlabelled = _records(space, outcomes())
     records, left_out = _chosen(records, format, include_predicted, writer.needs_label)
     notes = [*notes, *unlabelled, *left_out]
+    if (audit := Auditor(space).report()) and (audit.auto or audit.state == "failed"):
+        notes.append(audit.message)
     classes = [*space.history.classes().names.values(), *(r.label for r in records if r.label)]
     labels = LabelSet(space.folder.resolve(), list(dict.fromkeys(classes)), records, _size_of)
     try:
@@ -91,7 +94,7 @@ def _records(space: Workspace, outcomes: Mapping[int, Outcome]) -> tuple[list[Re
     if unlabelled := sum(record.label is None for record in records):
         why = (
             "the model needs labels from two classes before it can guess"
-            if len(set(space.history.labels().values())) < 2
+            if len({record.label for record in records} - {None}) < 2
             else "they have not been embedded. Run `handful scan`, then export again"
         )
         notes.append(f"Without a label: {unlabelled:,}, as {why}.")

@@ -1,13 +1,14 @@
 """What people have said, as a list of actions that is only ever appended to."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from enum import StrEnum
 from typing import NamedTuple
 
 from handful.errors import InputError
+from handful.labels import SKIP
 from handful.project.classes import Classes, clean_name
 from handful.project.store import Store
 
@@ -28,6 +29,14 @@ class Answer(NamedTuple):
     label: str | None
     """A class's name or JUNK; None when skipped or cleared."""
     how: How = How.HUMAN
+
+    @classmethod
+    def of(cls, image: int, label: str | None) -> "Answer":
+        """A person's own answer, which may be SKIP, or None to take a label back."""
+        if label is None:
+            return cls(image, None, How.CLEARED)
+        name = clean_name(label)
+        return cls(image, None, How.SKIPPED) if name == SKIP else cls(image, name)
 
 
 class Entry(NamedTuple):
@@ -122,8 +131,8 @@ class History:
         with self._action("rename", who) as action:
             classes, name = self.classes(), clean_name(new)
             class_id = classes.id_of(old)
-            if classes.ids.get(name, class_id) != class_id:
-                raise InputError(f"There is already a class {name!r}. Merge the two instead.")
+            if classes.ids.get(name) != class_id:
+                _check_free(name, classes.ids)
             self._store.write(
                 "INSERT INTO class_changes VALUES (?, ?, ?, NULL)", action, class_id, name
             )
@@ -176,7 +185,15 @@ class History:
         cleaned = {name: clean_name(name) for name in dict.fromkeys(names)}
         for name in cleaned.values():
             if name not in ids:
+                _check_free(name, ids)
                 ids[name] = self._store.write(
                     "INSERT INTO classes VALUES (NULL, ?, ?)", action, name
                 )
         return {given: ids[name] for given, name in cleaned.items()}
+
+
+def _check_free(name: str, taken: Container[str]) -> None:
+    if name == SKIP:
+        raise InputError(f"{SKIP} means no answer, so a class cannot have that name.")
+    if name in taken:
+        raise InputError(f"There is already a class {name!r}. Merge the two instead.")

@@ -10,15 +10,17 @@ from handful.errors import InputError
 from handful.formats.reading import read_labels
 from handful.formats.records import Record
 from handful.images.find import find_images
-from handful.labels import Source
+from handful.labels import SKIP, Source
 from handful.progress import Progress
 from handful.project import ledger
 from handful.project.classes import clean_name
 from handful.project.history import Answer, How
 from handful.project.locating import locate
+from handful.project.scanning import shifted_paths
 from handful.project.workspace import Workspace
 
 _ROWS_SHOWN = 20
+_SHIFTED = "moved, deleted or replaced since the last scan; to label what is there now, scan first"
 
 
 @dataclass(frozen=True)
@@ -48,16 +50,26 @@ def import_labels(
     files = space.catalogue.files()
     matches = locate(space, records, files, progress)
     records, merged = _with_clean_labels(records)
-    unmatched = _unmatched(records, matches, space.catalogue.problems())
+    problems = space.catalogue.problems()
+    # A row written before its file changed is not about whatever has that name now.
+    shifted = shifted_paths(space)
+    for position, record in enumerate(records):
+        names = {record.path.replace("\\", "/").removeprefix("./"), *matches[position]}
+        if record.copy is None and not shifted.keys().isdisjoint(names):
+            matches[position], problems[record.path] = [], _SHIFTED
+    unmatched = _unmatched(records, matches, problems)
     paths = [found[0] if len(found) == 1 else None for found in matches]
     if not any(paths):
         headline = f"{source} names no image in {space.folder}. Paths start from that folder."
         raise InputError("\n".join([headline, *unmatched]))
     unchanged, unknown_guesses = ledger.sort_out(space, records, paths)
     given: list[Record] = []
+    skipped: set[int] = set()
     left_over: list[Record] = []
     for position, (record, path) in enumerate(zip(records, paths, strict=True)):
-        if path is not None and record.label is not None and position not in unknown_guesses:
+        if path is not None and record.label == SKIP:
+            skipped.add(files[path])
+        elif path is not None and record.label is not None and position not in unknown_guesses:
             (left_over if position in unchanged else given).append(replace(record, path=path))
     labels, disputed = _one_label_each(given, files)
 
@@ -70,10 +82,13 @@ def import_labels(
         }
         fresh = {image: label for image, label in labels.items() if current.get(image) != label}
         # A suggestion that was only accepted becomes a person's own answer.
-        if stored := [i for i in labels if i in fresh or entries[i].how is How.ACCEPTED]:
-            space.history.record((Answer(i, labels[i]) for i in stored), who, kind="import")
+        stored = [i for i in labels if i in fresh or entries[i].how is How.ACCEPTED]
+        skips = [Answer.of(image, SKIP) for image in sorted(skipped - labels.keys())]
+        if answers := [*(Answer(image, labels[image]) for image in stored), *skips]:
+            space.history.record(answers, who, kind="import")
 
     notes = [*notes, *merged, *unmatched, *disputed]
+    notes += [f"Skipped: {len(skips):,}."] * bool(skips)
     notes += _outdated(left_over, files, current | labels)
     notes += _counted(records, unknown_guesses, unchanged)
     changed = len(fresh.keys() & current.keys())

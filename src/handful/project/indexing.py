@@ -18,8 +18,8 @@ class Changes:
 
     new: int
     moved: int
-    removed: dict[str, int]
-    """The image that each vanished path held, where no other file holds it now."""
+    gone: set[str]
+    """The paths that no longer exist, moved or not."""
     replaced: dict[str, int]
     """The image that each path held before its content changed."""
 
@@ -31,7 +31,7 @@ def take_in(listing: Listing, folder: Path, catalogue: Catalogue, progress: Prog
     gone = before.keys() - {file.path for file in listing.files}
     catalogue.set_unread(listing.unread)
     if not changed and not gone:
-        return Changes(0, 0, {}, {})
+        return Changes(0, 0, set(), {})
 
     left = {
         path: image
@@ -52,7 +52,7 @@ def take_in(listing: Listing, folder: Path, catalogue: Catalogue, progress: Prog
     return Changes(
         new=max(len(after.keys() - before.keys()) - moved, 0),
         moved=moved,
-        removed={p: image for p, image in left.items() if p in gone and image not in present},
+        gone=gone,
         replaced={p: image for p, image in left.items() if after.get(p) not in (None, image)},
     )
 

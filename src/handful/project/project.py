@@ -9,13 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from handful.errors import InputError, NotReadyError
-from handful.learning.answers import check_batch_size
-from handful.learning.audit import MAX_QUESTIONS
+from handful.learning.answers import as_label, check_batch_size
 from handful.progress import Progress, silent
 from handful.project import scanning, spot_check
-from handful.project.auditing import Auditor, AuditReport
+from handful.project.auditing import Auditor, AuditReport, Terms
 from handful.project.classes import clean_name
-from handful.project.history import Action, Answer, How
+from handful.project.history import Action, Answer
 from handful.project.learning import EmbeddedImages, ProjectLearner
 from handful.project.outcome import outcomes
 from handful.project.status import Status, status
@@ -111,6 +110,7 @@ class Project:
         check_batch_size(n)
         if random and strategy != "auto":
             raise InputError("Ask for random questions or name a strategy, not both.")
+        scanning.refresh(self.space, self.progress)
         suggestions: dict[int, int] = {}
         if random:
             chosen = spot_check.questions(self.space, self.embedded_images(), n)
@@ -126,46 +126,53 @@ class Project:
 
     def status(self) -> Status:
         """Counts, measured accuracy, doubtful labels, and whether more labels will help."""
+        scanning.refresh(self.space, self.progress)
         return status(self.space, self.learner())
 
     def autolabel(
         self,
-        max_error: float = 0.05,
-        method: str = "auto",
+        max_error: float | None = None,
+        method: str | None = None,
         *,
-        max_questions: int = MAX_QUESTIONS,
+        max_questions: int | None = None,
         again: bool = False,
     ) -> AuditReport:
-        """Begin an audit, or report on the one with these terms.
+        """Begin an audit, or say how the latest stands.
 
-        While its state is "open", answer what `next` gives, and then call this again.
+        While its state is "open", answer what `next` gives, and then call this again. Terms that
+        are left out are the latest audit's, or at first 0.05, "auto" and 300.
 
         Args:
             max_error: The share of automatic labels that may be wrong.
             method: "auto", or "triplet-al" for Triplet AL's labels.
             again: Begin afresh even so. Each try lowers the confidence of the promise.
         """
-        auditor, cost = Auditor(self.space), ""
-        if again or not auditor.settles(max_error, max_questions, method):
-            proposal = auditor.propose(self.learner(), max_error, max_questions, method)
-            auditor.start(proposal)
-            cost = str(proposal) if proposal.fewest else ""
+        scanning.refresh(self.space, self.progress)
+        auditor = Auditor(self.space)
+        latest = auditor.latest_terms()
+        terms = Terms(
+            latest.max_error if max_error is None else max_error,
+            latest.max_questions if max_questions is None else max_questions,
+            method or latest.method,
+        )
+        if not again and (report := auditor.settled(terms)):
+            return report
+        proposal = auditor.propose(self.learner(), *terms)
+        if not proposal.fewest:
+            return AuditReport("failed", str(proposal), terms.max_error, 0, terms.max_questions)
+        auditor.start(proposal)
         report = auditor.report()
         assert report is not None
-        return replace(report, message=cost or report.message)
+        return replace(report, message=str(proposal))
 
     def label(self, labels: Mapping[str, str | None]) -> None:
-        """Record labels by path, as one action. None takes a label back."""
+        """Record labels by path, as one action. None takes a label back, and "(skip)" skips."""
         files = self.space.catalogue.files()
         answers: dict[int, Answer] = {}
-        for path, label in labels.items():
-            if path not in files:
+        for given, label in labels.items():
+            if (path := Path(given).as_posix()) not in files:
                 raise InputError(f"The project has no image {path!r}. Scan if it is new.")
-            answer = (
-                Answer(files[path], None, How.CLEARED)
-                if label is None
-                else Answer(files[path], clean_name(str(label)))
-            )
+            answer = Answer.of(files[path], None if label is None else str(as_label(label)))
             if answers.setdefault(answer.image, answer) != answer:
                 raise InputError(f"{path!r} is a copy of an image that is given another label.")
         if answers:

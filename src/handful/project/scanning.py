@@ -12,6 +12,8 @@ from handful.project.embedding import Embedding
 from handful.project.workspace import Workspace
 from handful.workers.jobs import Workers
 
+_SHIFTED = "shifted paths"
+
 
 @dataclass(frozen=True)
 class ScanReport:
@@ -61,7 +63,7 @@ def scan(
     workers: Workers,
     progress: Progress,
 ) -> ScanReport:
-    changes = indexing.take_in(listing, space.folder, space.catalogue, progress)
+    changes = _take_in(space, listing, progress)
     if space.catalogue.unhashed():
         space.set_scan_finished(False)
 
@@ -78,14 +80,16 @@ def scan(
         raise _no_images(space.folder, problems)
     space.use_backbone(spec)
     space.set_scan_finished(True)
+    lost = lost_labels(space)
+    space.store.write("DELETE FROM settings WHERE key = ?", _SHIFTED)
     return ScanReport(
         files=int(images.copies.sum()),
         images=len(images.ids),
         embedded=embedding.embedded,
         new=changes.new,
         moved=changes.moved,
-        removed=len(changes.removed),
-        lost_labels=_lost_labels(space, changes),
+        removed=len(changes.gone) - changes.moved,
+        lost_labels=lost,
         problems=problems,
         with_more_frames=embedding.with_more_frames,
     )
@@ -98,21 +102,36 @@ def refresh(space: Workspace, progress: Progress) -> list[str]:
     except InputError:
         return [f"{space.folder} holds no images now, so this uses the files of the last scan."]
     known = space.catalogue.revision()
-    changes = indexing.take_in(listing, space.folder, space.catalogue, progress)
+    changes = _take_in(space, listing, progress)
     indexing.read_the_rest(space.folder, space.catalogue, progress)
     if space.catalogue.revision() != known and (changes.new or changes.replaced):
         space.set_scan_finished(False)
     return [
         f"{path} has been replaced, so it no longer has the label {label!r}."
-        for path, label in _lost_labels(space, changes).items()
+        for path, label in lost_labels(space).items()
     ]
 
 
-def _lost_labels(space: Workspace, changes: indexing.Changes) -> dict[str, str]:
-    if not changes.replaced:
+def shifted_paths(space: Workspace) -> dict[str, int | None]:
+    """The paths gone or replaced since the last scan, with each replaced one's old image."""
+    return dict(space.store.setting(_SHIFTED, {}))
+
+
+def lost_labels(space: Workspace) -> dict[str, str]:
+    """The labels that files have lost by being replaced since the last scan."""
+    if not (shifted := shifted_paths(space)):
         return {}
     labels, classes = space.history.labels(), space.history.classes()
-    return {p: classes.name(labels[old]) for p, old in changes.replaced.items() if old in labels}
+    return {path: classes.name(labels[old]) for path, old in shifted.items() if old in labels}
+
+
+def _take_in(space: Workspace, listing: Listing, progress: Progress) -> indexing.Changes:
+    """Any command may be the first to see a change, so it is kept until a scan has reported it."""
+    changes = indexing.take_in(listing, space.folder, space.catalogue, progress)
+    if changes.gone or changes.replaced:
+        shifted = dict.fromkeys(changes.gone) | changes.replaced | shifted_paths(space)
+        space.store.set_setting(_SHIFTED, shifted)
+    return changes
 
 
 def _no_images(folder: Path, problems: dict[str, str]) -> InputError:

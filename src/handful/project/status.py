@@ -13,6 +13,7 @@ from handful.project.auditing import Auditor, AuditReport
 from handful.project.history import Entry, How
 from handful.project.learning import ProjectLearner, as_class_id
 from handful.project.outcome import outcomes
+from handful.project.scanning import lost_labels
 from handful.project.workspace import Workspace
 
 _SMALLEST_SAMPLE = 20
@@ -61,6 +62,8 @@ class Status:
     doubtful: list[Doubt]
     problems: dict[str, str]
     """The files that are not used, each with the reason."""
+    lost_labels: dict[str, str]
+    """The label that each file had before it was replaced, since the last scan."""
 
 
 def status(space: Workspace, learner: ProjectLearner) -> Status:
@@ -92,6 +95,7 @@ def status(space: Workspace, learner: ProjectLearner) -> Status:
         advice=advise({count.name: count.human for count in counts}, total - human, curve, audit),
         audit=audit,
         doubtful=doubtful(space, learner),
+        lost_labels=lost_labels(space),
         problems=space.catalogue.problems(),
     )
 

@@ -115,6 +115,18 @@ class StoredAudit:
         )
 
     @property
+    def was_tried(self) -> bool:
+        """Whether it has ever had an answer. Undoing that does not give its risk back."""
+        return bool(
+            self.space.store.read(
+                "SELECT 1 FROM labels JOIN audit_questions USING (image) "
+                "WHERE audit = ? AND action > ? LIMIT 1",
+                self.id,
+                self.after_action,
+            )
+        )
+
+    @property
     def classes_were_split(self) -> bool:
         """Whether a merge that the frozen labels or the answers relied on has been undone."""
         return bool(
