@@ -65,9 +65,20 @@ class Task:
 
 
 def load(folder, name, rows=POOL_ROWS):
+    if name == "people":
+        return _people(folder)
     with np.load(folder / f"{name}.npz") as data:
         pool = data["x_pool"][:rows], data["y_pool"][:rows].astype(int)
         return Task(name, *pool, data["x_test"][:TEST_ROWS], data["y_test"][:TEST_ROWS].astype(int))
+
+
+def _people(folder):
+    """Five classes of CIFAR-100 that cut across the features' clusters."""
+    with np.load(folder / "cifar100.npz") as data:
+        kept = np.flatnonzero(np.isin(data["classes"], ["baby", "boy", "girl", "man", "woman"]))
+        parts = [(data[f"x_{part}"], data[f"y_{part}"]) for part in ("pool", "test")]
+    arrays = [(x[np.isin(y, kept)], np.searchsorted(kept, y[np.isin(y, kept)])) for x, y in parts]
+    return Task("people", *arrays[0], *arrays[1])
 
 
 def simulate(task, rounds, seed, noise=0.0, strategy="auto", model=None):
