@@ -23,11 +23,14 @@ def test_the_discriminant_is_scikit_learns_shrunk_half_way():
     np.testing.assert_allclose(found.softmax(dim=1), expected, atol=1e-4)
 
 
-def test_evening_out_mends_a_lean_but_leaves_a_clearly_rare_class():
+def test_evening_out_mends_a_lean_but_leaves_clearly_unequal_shares():
     generator, weights = torch.Generator().manual_seed(0), torch.ones(1000)
-    leaning = 0.3 * torch.randn(1000, 2, generator=generator) + torch.tensor([0.4, 0])
-    assert leaning.argmax(dim=1).float().mean() < 0.2
-    assert (leaning + even_out(leaning, weights)).argmax(dim=1).float().mean() > 0.35
+    leaning = 0.3 * torch.randn(1000, 2, generator=generator) + torch.tensor([0.2, 0])
+    assert leaning.argmax(dim=1).float().mean() < 0.35
+    assert (leaning + even_out(leaning, weights)).argmax(dim=1).float().mean() > 0.4
+
+    skewed = leaning + torch.tensor([0.5, 0])
+    assert even_out(skewed, weights).abs().max() < 1e-3
 
     rare = (torch.arange(1000) < 20).long()
     clear = 4 * F.one_hot(rare) + 0.2 * torch.randn(1000, 2, generator=generator)

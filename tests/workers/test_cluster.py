@@ -24,7 +24,7 @@ from handful.workers.jobs import Job, PerWorker
 
 PROTOCOL = """
 data.source = "blobs.npz"
-seeds = [0, 1, 2]
+seeds = [0, 1, 2, 3, 4, 5]
 first = 8
 batch = 4
 rounds = 8
@@ -53,7 +53,7 @@ def scores(out):
 
 
 @pytest.fixture
-def sabotage(cluster, monkeypatch):
+def sabotage(ray, cluster, monkeypatch):
     """Of two nodes, kills the first that is handed a second chunk, after calling `wait`."""
     from handful.workers.crew import Crew
 
@@ -65,6 +65,7 @@ def sabotage(cluster, monkeypatch):
             hand_over(crew, place, chunk)
             if place in seen and len(cluster.nodes) == 2:
                 wait()
+                ray.kill(crew._actors[place])  # or it outlives its node long enough to finish
                 cluster.kill(place.node)
             seen.add(place)
 
@@ -111,7 +112,7 @@ def test_an_experiment_that_loses_a_node_equals_one_on_this_machine(
     spread = handful("experiment", "tiny.toml", "--out", "spread", "--ray", cluster.address)
 
     assert "was lost" in caplog.text
-    assert len(scores(tmp_path / "alone")) == 3 * 2 * 9
+    assert len(scores(tmp_path / "alone")) == 6 * 2 * 9
     assert scores(tmp_path / "spread") == scores(tmp_path / "alone")
     assert spread.stdout == alone.stdout
 

@@ -59,7 +59,7 @@ def export(
     records, left_out = _chosen(records, format, include_predicted, writer.needs_label)
     notes = [*notes, *unlabelled, *left_out]
     if (audit := Auditor(space).report()) and (audit.auto or audit.state == "failed"):
-        notes.append(audit.message)
+        notes += audit.message.splitlines()
     classes = [*space.history.classes().names.values(), *(r.label for r in records if r.label)]
     labels = LabelSet(space.folder.resolve(), list(dict.fromkeys(classes)), records, _size_of)
     try:
