@@ -20,7 +20,6 @@ PIXELS = "pixels"
 
 _PIXELS_SIZE = 16
 _DINOV2_SIZE = 224  # its own 518 px takes eight times as long
-_CPU_PIXELS = 8 * 224**2  # larger batches fall out of the cache, and run slower
 _SIZES = range(4, 1025)
 
 
@@ -83,9 +82,8 @@ class Backbone:
     def embed(self, images: NDArray[np.uint8]) -> NDArray[np.float16]:
         """Features of RGB images, NHWC, that already have the backbone's size."""
         batch = torch.as_tensor(images).to(self.device).permute(0, 3, 1, 2) / 255
-        at_a_time = _CPU_PIXELS // self.spec.size**2 if self.device.type == "cpu" else len(batch)
         with torch.autocast(self.device.type, torch.bfloat16, enabled=has_bfloat16(self.device)):
-            features = torch.cat([self.network(part) for part in batch.split(max(at_a_time, 1))])
+            features: Tensor = self.network(batch)
         return features.half().cpu().numpy()
 
 
