@@ -179,7 +179,7 @@ def test_accuracy_comes_from_random_questions_alone(project):
     project.label(answers | {path: path for path in list(answers)[:10]})
     accuracy = project.status().accuracy
     assert accuracy.sample >= 50
-    assert 0.5 < accuracy.estimate <= 1 - 10 / accuracy.sample
+    assert 0.5 < accuracy.estimate <= (accuracy.sample - 10) / accuracy.sample
 
 
 def test_status_counts_agree_with_the_export_and_a_slip_is_doubted(project):
