@@ -1,5 +1,7 @@
 """The loop, with its oracles and its rules."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 import torch
@@ -129,6 +131,26 @@ def test_foreign_rows_are_neither_asked_about_nor_pseudo_labelled():
     assert set(choice.set_aside) >= set(range(240, 280))
     assert len(choice.set_aside) <= 190 / 4
     assert sorted(choice.set_aside + choice.asked + choice.adopted) == list(range(90, 280))
+
+
+@pytest.mark.parametrize("asking", ["least-certainty", "core-set", "auto"])
+def test_renewed_pseudo_labels_leave_their_rows_open_to_questions(asking):
+    learner = started(asking)
+    rule = PseudoLabelling("most-certainty", "model", renew=True)
+    plan = {"pseudo": rule, "pseudo_labels": 240, "held_out": range(12, 40), "budget": 42}
+    made = choices(learner, oracle=PERFECT, questions=10, **plan)
+    assert len(learner.answers) == 42
+    for earlier, later in pairwise(made):
+        assert sorted(later.asked + later.adopted) == sorted(earlier.adopted)
+    assert min(row for choice in made for row in choice.asked + choice.adopted) == 40
+
+
+def test_a_strategy_sees_no_label_on_a_row_that_it_may_choose():
+    rule = PseudoLabelling("most-certainty", "model", renew=True)
+    plan = {"oracle": PERFECT, "questions": 10, "rounds": 3}
+    with_rule = choices(started("core-set"), pseudo=rule, pseudo_labels=150, **plan)
+    without = choices(started("core-set"), **plan)
+    assert [choice.asked for choice in with_rule] == [choice.asked for choice in without]
 
 
 def test_the_best_round_is_the_latest_of_equals():

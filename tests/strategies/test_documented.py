@@ -94,13 +94,14 @@ def test_ceal_asks_about_the_least_certain_and_relabels_all_below_a_falling_entr
     for done, record in enumerate(records[:-1]):
         learner = ActiveLearner(data.pool, "least-certainty")
         learner.teach(list(answers | adopted), list((answers | adopted).values()))
-        asked = learner.query(20).tolist()
+        certainty = learner.predict_proba().max(axis=1)
+        asked = [row for row in certainty.argsort().tolist() if row not in answers][:20]
         sure = np.flatnonzero(entropy(learner.predict_proba(), axis=1) < 0.2 - 0.05 * done)
         adopted = {row: learner.predict()[row] for row in set(sure) - {*answers, *asked}}
         answers |= {row: data.truth[row] for row in asked if data.truth[row] != JUNK}
 
         choice = record.turn.choice
-        assert choice.asked == asked
+        assert set(choice.asked) == set(asked)
         assert dict(zip(choice.adopted, choice.pseudo_labels, strict=True)) == adopted != {}
 
 

@@ -14,6 +14,7 @@ from handful.learning.learner import ActiveLearner
 from handful.learning.oracles import Oracle
 from handful.learning.pseudo import PseudoLabelling, SetAside
 from handful.models import Model
+from handful.strategies import Round
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,7 @@ class Loop:
         pairs = zip(choice.asked, choice.answers, strict=True)
         answered = {row: answer for row, answer in pairs if answer is not None}
         self.learner.teach(list(answered), list(answered.values()))
-        if self.plan.pseudo and self.plan.pseudo.renew:
+        if self._has_lapsing_labels:
             self.learner.forget(list(self.learner.pseudo_labels))
         self.learner.adopt(choice.adopted, choice.pseudo_labels)
         self.spent += len(choice.asked)
@@ -107,6 +108,11 @@ class Loop:
         if self.learner.pool.device.type == "cuda":
             torch.cuda.synchronize(self.learner.pool.device)
         turn.seconds[stage] = turn.seconds.get(stage, 0) + time.perf_counter() - start
+
+    @property
+    def _has_lapsing_labels(self) -> bool:
+        """Whether there are pseudo-labels that this round's will replace."""
+        return bool(self.plan.pseudo and self.plan.pseudo.renew and self.learner.pseudo_labels)
 
     def _is_over(self, turn: Turn) -> bool:
         plan, accuracy = self.plan, turn.validation_accuracy
@@ -121,20 +127,17 @@ class Loop:
         can_judge = learner.examples.n_classes >= 2
         if plan.set_aside and can_judge:
             with self.timed(turn, "set aside"):
-                choice.set_aside = plan.set_aside.foreign(learner.round(plan.held_out)).tolist()
+                choice.set_aside = plan.set_aside.foreign(self._open_round(plan.held_out)).tolist()
         closed = [*plan.held_out, *choice.set_aside]
 
         if plan.oracle:
             left = plan.questions if plan.budget is None else plan.budget - self.spent
             with self.timed(turn, "choose questions"):
-                choice.asked = learner.query(min(plan.questions, left), closed).tolist()
+                choice.asked = self._questions(min(plan.questions, left), closed)
             choice.answers = list(plan.oracle(choice.asked))
 
         if plan.pseudo and can_judge:
-            state = learner.round([*closed, *choice.asked])
-            if plan.pseudo.renew:
-                adopted = state.examples.rows[state.examples.pseudo]
-                state = replace(state, candidates=torch.cat([state.candidates, adopted]).unique())
+            state = self._open_round([*closed, *choice.asked])
             with self.timed(turn, "train labeller"):
                 plan.pseudo.label(state, state.candidates[:1])  # so that training is timed apart
             with self.timed(turn, "choose pseudo-labels"):
@@ -142,6 +145,30 @@ class Loop:
             choice.adopted = rows.tolist()
             choice.pseudo_labels = learner.classes_[targets.cpu().numpy()].tolist()
         return choice
+
+    def _open_round(self, closed: Sequence[int]) -> Round:
+        """The round, in which a row whose pseudo-label is about to lapse is a candidate again."""
+        state = self.learner.round(closed)
+        if not self._has_lapsing_labels:
+            return state
+        lapsing = state.candidates.new_tensor(list(self.learner.pseudo_labels.keys() - set(closed)))
+        return replace(state, candidates=torch.cat([state.candidates, lapsing]).sort().values)
+
+    def _questions(self, n: int, closed: Sequence[int]) -> list[int]:
+        if not self._has_lapsing_labels:
+            return list(self.learner.query(n, closed).tolist())
+        state = self._open_round(closed)
+        if (n := min(n, len(state.candidates))) == 0:
+            return []
+        # The model has learned from the lapsing labels, but to a strategy their rows have none.
+        taught, given = state.examples, ~state.examples.pseudo
+        answers = replace(
+            taught,
+            rows=taught.rows[given],
+            targets=taught.targets[given],
+            pseudo=taught.pseudo[given],
+        )
+        return self.learner.strategy.select(replace(state, examples=answers), n).tolist()
 
     def _validation_accuracy(self, model: Model[Any]) -> float | None:
         if (validation := self.learner.examples.validation) is None:
