@@ -57,6 +57,7 @@ def test_overrides_beat_each_methods_own_settings():
         ('data.classes = ["7"]', "There is no class '7'"),
         ("[[methods]]\nfirst = 1\n[[methods]]\nfirst = 2", "Two methods are labelled 'random'"),
         ('extends = "mine.toml"', "extends itself"),
+        ('distil.network = "vgg16"', "holds features"),
         ("first = ten", "line 5"),
     ],
 )

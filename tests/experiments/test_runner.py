@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
-from synthetic import blobs
+from synthetic import blobs, tinted_images
 
 from handful.errors import InputError
 from handful.experiments.records import RunFolder
 from handful.experiments.summary import scores
+from handful.models.student import Student
 from handful.models.teacher import TripletTeacher
 
 TRIPLET = """
@@ -18,6 +19,14 @@ student = { epochs = 2, min_steps = 20, rate = 0.02, patience = 1 }
 teacher = { epochs = 2, min_steps = 20, rate = 0.02, patience = 1 }
 """
 ASKING = 'first = 0.1\nbatch = 0.05\nbudget = 0.2\nask = ["random", "min-margin"]\n'
+DISTILLING = """
+data.backbone = "pixels"
+ask = "auto"
+batch = 6
+budget = 12
+validation = 9
+distil = { network = "lenet5", epochs = 2, min_steps = 60, batch_size = 12, rate = 3e-3 }
+"""
 
 
 def without_timings(results):
@@ -125,6 +134,29 @@ def test_auto_starts_from_no_labels(run):
     records = run('ask = "auto"\nbatch = 12\nrounds = 2').runs[0].records
     assert records[0].accuracy is None
     assert records[-1].accuracy > 0.6
+
+
+def test_a_student_learns_the_images_from_the_last_model_alone(run, arrays, tmp_path, monkeypatch):
+    arrays["x_pool"], arrays["y_pool"] = tinted_images(90)
+    arrays["x_test"], arrays["y_test"] = tinted_images(30, seed=1)
+    lessons, fit = [], Student.fit_targets
+    monkeypatch.setattr(Student, "fit_targets", lambda *x: (lessons.append(x[2:4]), fit(*x)))
+    results = run(DISTILLING, f"data.root={tmp_path}")
+    *earlier, last = results.runs[0].records
+    assert [record.distilled_accuracy for record in earlier] == [None, None]
+    assert last.distilled_accuracy > 0.9
+    assert "distil" in last.turn.seconds
+    assert "distilled" in scores(results).columns
+    assert without_timings(run(DISTILLING, f"data.root={tmp_path}")) == without_timings(results)
+
+    _, validation = results.dataset.split(results.protocol.methods[0], seed=0)
+    asked = [row for record in earlier for row in record.turn.choice.asked]
+    hidden = np.setdiff1d(np.arange(90), validation + asked)
+    arrays["y_pool"][hidden] = (arrays["y_pool"][hidden] + 1) % 3
+    run(DISTILLING, f"data.root={tmp_path}", out="scrambled")
+    (rows, targets), (_, scrambled) = lessons
+    assert sorted(rows.tolist() + validation) == list(range(90))
+    assert targets.equal(scrambled)
 
 
 def test_a_folder_of_other_files_is_left_alone(run, tmp_path):

@@ -16,6 +16,7 @@ from handful.learning.pseudo import PseudoLabelling, SetAside
 from handful.models import MODELS, Model
 from handful.models.network_model import NetworkModel
 from handful.models.networks import check_network
+from handful.models.student import Student
 from handful.strategies import STRATEGIES, Strategy
 
 T = TypeVar("T")
@@ -31,6 +32,10 @@ def make_strategy(method: Method) -> Strategy:
 
 def make_model(named: Named | None) -> Model[Any] | None:
     return None if named is None else _build(MODELS.find(named.name), named.settings, named.name)
+
+
+def make_student(settings: dict[str, Any]) -> Student:
+    return _build(Student, settings, "distil")
 
 
 def make_plan(method: Method, oracle: Oracle, held_out: Sequence[int], pool_size: int) -> Plan:
@@ -57,6 +62,8 @@ def check_method(method: Method, on_images: bool) -> None:
         strategy.check(model)
     for part in (method, method.pseudo, method.set_aside):
         _check_networks(part and make_model(part.model), on_images)
+    if method.distil is not None:
+        _check_networks(make_student(method.distil), on_images=True)
 
 
 def _check_networks(model: object, on_images: bool) -> None:

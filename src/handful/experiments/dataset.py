@@ -59,6 +59,14 @@ class Dataset:
         special: dict[int, Label | None] = {FOREIGN: JUNK, UNKNOWN: None}
         return [special.get(label, label) for label in self.source.pool.labels.tolist()]
 
+    def images(self, size: int | None) -> tuple[ImagePool, ImagePool]:
+        """The pool and the test set as images, read at `size` if a trunk has embedded them."""
+        pool = self.pool
+        if isinstance(pool, ImagePool):
+            return pool, pool.like(self.test)
+        images = ImagePool(self.source.pool.inputs, size, pool.device)
+        return images, images.like(self.source.test.inputs)
+
     def split(self, start: Start, seed: int) -> Split:
         """The same for every strategy. More first labels from one seed include fewer."""
         labels, n_classes = self.source.pool.labels, len(self.source.classes)

@@ -77,6 +77,8 @@ class Recipe(Start):
     rounds: NonNegativeInt | None = None
     budget: Amount | None = None
     target_accuracy: Share | None = None
+    distil: dict[str, Any] | None = None
+    """The settings of a student that learns the images from the last round's model."""
 
     @model_validator(mode="after")
     def _is_runnable(self) -> Self:

@@ -26,6 +26,8 @@ class Record(BaseModel):
     """On the test set; None before the first label."""
     agreement: float | None
     """Between the model and the labels of the batch that it has just chosen."""
+    distilled_accuracy: float | None = None
+    """On the test set, of the student that the last round's model taught."""
 
 
 class RunFolder:

@@ -8,21 +8,30 @@ from functools import partial
 from importlib.metadata import version
 from itertools import product
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 
 from handful.errors import ClusterError, InputError
-from handful.experiments.building import check_method, make_model, make_plan, make_strategy
+from handful.experiments.building import (
+    check_method,
+    make_model,
+    make_plan,
+    make_strategy,
+    make_student,
+)
 from handful.experiments.dataset import Dataset, load_dataset, paths_read, trains_on_images
 from handful.experiments.protocol import Data, Method, Protocol, Recipe, Start
 from handful.experiments.records import Record, RunFolder
+from handful.experiments.sources import holds_features
 from handful.features.pool import Pool
 from handful.images.find import IGNORE_MARKER
 from handful.labels import JUNK, Label
 from handful.learning import oracles
+from handful.learning.distil import teach_student
 from handful.learning.learner import ActiveLearner
 from handful.learning.loop import Choice, Loop, Turn
+from handful.models import Model
 from handful.models.abilities import TorchClassifier, joint_memory, recall_jointly
 from handful.models.trainer import reporting
 from handful.progress import Progress, silent
@@ -70,6 +79,12 @@ def _run_protocol(
     protocol: Protocol, out: Path, device: str | None, workers: Workers, progress: Progress
 ) -> Results:
     on_images = trains_on_images(protocol.data)
+    distils = any(method.distil is not None for method in protocol.methods)
+    if distils and holds_features(protocol.data.source):
+        raise InputError(
+            f"distil trains on images, but {protocol.data.source} holds features. "
+            "Give images and a backbone, or set distil to none."
+        )
     for method in protocol.methods:
         with _naming(method):
             check_method(method, on_images)
@@ -102,7 +117,7 @@ def _run_protocol(
 
     # An epoch on images takes longer than a whole run on features.
     with (
-        reporting(show_epoch if on_images else silent),
+        reporting(show_epoch if on_images or distils else silent),
         closing(workers.map(job, planned, progress)) as finished,
     ):
         for number, run in finished:
@@ -165,6 +180,9 @@ class _Runner:
                 self._first_fit = _FirstFit(key, self._copy(loop.learner), training)
             with loop.timed(turn, "evaluate"):
                 record = self._score(loop, turn, records)
+            if turn.choice is None and method.distil is not None and loop.learner.answers:
+                with loop.timed(turn, "distil"):
+                    record.distilled_accuracy = self._distil(loop, method.distil)
             folder.save(record, joint_memory(loop.models))
             records.append(record)
         return records
@@ -194,23 +212,29 @@ class _Runner:
     def _copy(self, learner: ActiveLearner) -> ActiveLearner:
         return copy.deepcopy(learner, {id(learner.pool): learner.pool})
 
+    def _distil(self, loop: Loop, settings: dict[str, Any]) -> float | None:
+        """Train a student on all images but the held-out ones, and return its test accuracy."""
+        student = make_student(settings)
+        images, test = self.dataset.images(student.size)
+        held_out = images.rows.new_tensor(loop.plan.held_out)
+        teach_student(
+            student, loop.learner, images, images.rows[~torch.isin(images.rows, held_out)]
+        )
+        return self._accuracy(loop.learner, student, test)
+
+    def _accuracy(self, learner: ActiveLearner, model: Model[Any], test: Pool) -> float | None:
+        predicted = _predictions(learner, model, test, test.rows)
+        return _share_equal(predicted, self.dataset.source.test.labels.tolist())
+
     def _score(self, loop: Loop, turn: Turn, earlier: list[Record]) -> Record:
         learner, data, truth = loop.learner, self.dataset, self._truth
         asked = [row for past in earlier if past.turn.choice for row in past.turn.choice.asked]
         accuracy = agreement = None
         if learner.answers:
-            classes = learner.classes_.tolist()
-
-            def predictions(pool: Pool, rows: torch.Tensor) -> list[Label]:
-                best = learner.model.probabilities(pool, rows).argmax(dim=1)
-                return [classes[index] for index in best.tolist()]
-
-            accuracy = _share_equal(
-                predictions(data.test, data.test.rows), data.source.test.labels.tolist()
-            )
+            accuracy = self._accuracy(learner, learner.model, data.test)
             choice = turn.choice or Choice()
             if chosen := choice.asked + choice.adopted:
-                guessed = predictions(data.pool, data.pool.rows[chosen])
+                guessed = _predictions(learner, learner.model, data.pool, data.pool.rows[chosen])
                 agreement = _share_equal(guessed, choice.answers + choice.pseudo_labels)
         adopted = learner.pseudo_labels
         return Record(
@@ -224,6 +248,14 @@ class _Runner:
             accuracy=accuracy,
             agreement=agreement,
         )
+
+
+def _predictions(
+    learner: ActiveLearner, model: Model[Any], pool: Pool, rows: torch.Tensor
+) -> list[Label]:
+    """By a model that has the learner's classes."""
+    classes = learner.classes_.tolist()
+    return [classes[index] for index in model.probabilities(pool, rows).argmax(dim=1).tolist()]
 
 
 def _share_equal(given: Iterable[Label], right: Iterable[Label | None]) -> float | None:

@@ -65,6 +65,7 @@ def scores(results: Results) -> Table:
         "last round": (lambda run: run[-1].accuracy, 100),
         "best on validation": (_best_on_validation, 100),
         "test maximum": (lambda run: max(x.accuracy or 0 for x in run), 100),
+        "distilled": (lambda run: run[-1].distilled_accuracy, 100),
         "pseudo-labels right": (lambda run: run[-1].pseudo_label_accuracy, 100),
         "questions on junk": (
             lambda run: junk_share(run[-1]) if protocol.data.foreign else None,

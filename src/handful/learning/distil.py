@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import torch.nn.functional as F
-from torch import nn
+from torch import Tensor, nn
 
 from handful.errors import InputError
 from handful.features.image_pool import ImagePool
@@ -41,17 +41,22 @@ def distil(learner: ActiveLearner, pool: Pool, recipe: Recipe) -> nn.Sequential:
     return layers
 
 
-def _from_pseudo_labels(learner: ActiveLearner, pool: Pool, recipe: Recipe) -> TorchClassifier:
+def teach_student(student: Student, learner: ActiveLearner, pool: Pool, rows: Tensor) -> None:
+    """Fit to `rows` of `pool`: to the learner's labels, and elsewhere to its probabilities."""
     examples = learner.examples
     targets = learner.model.probabilities(learner.pool, learner.pool.rows)
     targets[examples.rows] = F.one_hot(examples.targets, examples.n_classes).float()
+    student.fit_targets(pool, rows, targets[rows], examples.n_classes, learner.seed)
+
+
+def _from_pseudo_labels(learner: ActiveLearner, pool: Pool, recipe: Recipe) -> TorchClassifier:
     if isinstance(pool, ImagePool):
         student = Student(network=recipe.network, balanced=True, batch_size=_batch_size(pool))
     else:
         student = Student(network="mlp", balanced=True, dropout=0.2, rate=2e-3, batch_size=256)
         student.epochs, student.min_steps, student.max_steps = 15, 600, 3_000
     _set_epochs(student, recipe)
-    student.fit_targets(pool, pool.rows, targets, examples.n_classes, learner.seed)
+    teach_student(student, learner, pool, pool.rows)
     return student
 
 
