@@ -71,7 +71,7 @@ def _same(images: EmbeddedImages, others: EmbeddedImages) -> bool:
 
 def _stand_in(images: EmbeddedImages, labelled: list[int]) -> EmbeddedImages:
     """The labelled images and a sample of the rest."""
-    drawn = np.random.default_rng().choice(len(images.ids), _STAND_IN, replace=False)
+    drawn = np.random.default_rng(0).choice(len(images.ids), _STAND_IN, replace=False)
     rows = np.union1d(drawn, np.flatnonzero(np.isin(images.ids, labelled)))
     pool = FeaturePool(images.pool.unit[rows], images.pool.device)
     missing = images.missing + len(images.ids) - len(rows)

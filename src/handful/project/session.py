@@ -101,7 +101,6 @@ class Session:
     def deal(self, seat: str, who: str, task: Task, keep: Sequence[int], n: int) -> Deal:
         """Let a seat keep some images, as far as nobody else has them, and give it `n` more."""
         queue, fit, space = self.refitter.queue, self.refitter.fit, self.project.space
-        answered = self.standing().current
 
         def draw(held: set[int]) -> list[int]:
             if n == 0 or fit is None:
@@ -110,6 +109,7 @@ class Session:
                 return Auditor(space).questions(n, held)
             if task is Task.CHECK:
                 return spot_check.questions(space, fit.learner.images, n, held)
+            answered = self.standing().current  # after `held`, which an answered image leaves
             free = [image for image in queue.images if image not in held and image not in answered]
             return alike_together(fit.learner.images, free[:n])
 
@@ -117,7 +117,12 @@ class Session:
         kept, dealt = self.seats.deal(seat, who, keep, draw, urgent=blind)
         self.refitter.wake()
         coming = fit is None or (not blind and (not queue.is_all or bool(self.step)))
-        return Deal(self.cards(kept, blind), self.cards(dealt, blind), coming or len(dealt) == n)
+        cards = self.cards(kept + dealt, blind)  # together, so that one model suggests for all
+        return Deal(
+            [card for card in cards if card.id not in dealt],
+            [card for card in cards if card.id in dealt],
+            more=coming or len(dealt) == n,
+        )
 
     def cards(self, images: Sequence[int], blind: bool = False) -> list[Card]:
         """Of those of `images` that are still in the folder."""

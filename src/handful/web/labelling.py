@@ -33,12 +33,14 @@ def routes(session: Session) -> APIRouter:
     @router.post("/deal")
     def deal(hand: messages.Hand) -> Json:
         session.refitter.page_size = hand.size
+        since = session.standing().revision  # an answer that overtakes the deal still counts
         kept, dealt, more = session.deal(hand.seat, hand.who, hand.task, hand.keep, hand.n)
         images = [*hand.keep, *hand.recall, *(card.id for card in dealt)]
         return replies.answers(session, images) | {
             "kept": [card._asdict() for card in kept],
             "dealt": [card._asdict() for card in dealt],
             "more": more,
+            "since": since,
         }
 
     @router.post("/answers")

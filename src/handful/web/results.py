@@ -60,12 +60,11 @@ def routes(session: Session) -> APIRouter:
         return {"text": str(proposal), "possible": proposal.fewest > 0}
 
     @router.post("/audit/start")
-    def start_audit(terms: messages.AuditTerms) -> Json:
+    def start_audit(terms: messages.AuditTerms) -> None:
         proposal = session.propose_audit(terms.max_error)
         if not proposal.fewest:
             raise InputError(str(proposal))
         Auditor(project.space).start(proposal)
-        return audit()
 
     @router.post("/export")
     def export(wanted: messages.Export) -> Json:

@@ -2,7 +2,7 @@
 import { answerTo, record, undo } from "./answers.js";
 import { JUNK, allClasses, classWithId } from "./classes.js";
 import { addClasses } from "./dialogs.js";
-import { COMMAND, button, count, fill, h, isSpokenFor, kbd } from "./dom.js";
+import { COMMAND, button, count, h, isSpokenFor, kbd, update } from "./dom.js";
 import { on } from "./events.js";
 import { Grid } from "./grid.js";
 import { SIZES, tileSize } from "./layout.js";
@@ -66,7 +66,7 @@ export class Board {
   /** In place of any images. */
   say(notice) {
     if (this.grid.cards.length) this.grid.show([]);
-    if (this.cover.hidden || !notice.isEqualNode(this.cover.firstChild)) fill(this.cover, notice);
+    update(this.cover, notice);
     this.cover.hidden = false;
   }
 

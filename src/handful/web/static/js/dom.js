@@ -19,6 +19,12 @@ export function fill(element, ...children) {
   return element;
 }
 
+/** As `fill`, unless nothing would change: a click is lost if its target is replaced under it. */
+export function update(element, ...children) {
+  const fresh = fill(element.cloneNode(), ...children);
+  if (!fresh.isEqualNode(element)) fill(element, ...fresh.childNodes);
+}
+
 export const kbd = (key) => h("kbd", {}, key);
 
 export const button = (kind, onclick, ...children) =>

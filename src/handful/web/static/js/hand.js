@@ -102,7 +102,7 @@ export class Hand {
         return kept.has(card.id) ? [{ ...card, ...kept.get(card.id) }] : [];
       return this.task === "label" ? [card] : [];
     });
-    const since = this.task === "label" ? 0 : reply.revision;
+    const since = this.task === "label" ? 0 : reply.since;
     const known = new Set([...(this.page ?? []), ...renewed].map((card) => card.id));
     const dealt = reply.dealt.filter((card) => !known.has(card.id));
     this.#ahead = [...renewed, ...dealt.map((card) => ({ ...card, since }))];

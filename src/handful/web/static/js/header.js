@@ -1,6 +1,6 @@
 // The bar at the top, and the alert below it.
 import { askName, showHelp } from "./dialogs.js";
-import { button, count, fill, h } from "./dom.js";
+import { button, count, h, update } from "./dom.js";
 import { on } from "./events.js";
 import { obstacle, unsaved } from "./outbox.js";
 import { scanAgain, scanText } from "./scan.js";
@@ -47,7 +47,7 @@ function paint() {
 
   const message = alertMessage(cutOff);
   alert.hidden = !message;
-  if (message && !message.isEqualNode(alert.firstChild)) fill(alert, message);
+  update(alert, message);
 }
 
 function alertMessage(cutOff) {

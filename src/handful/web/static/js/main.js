@@ -1,6 +1,6 @@
 import { undo } from "./answers.js";
 import { askName, showHelp } from "./dialogs.js";
-import { fill, isSpokenFor } from "./dom.js";
+import { isSpokenFor, update } from "./dom.js";
 import { on } from "./events.js";
 import { setName, startHeader } from "./header.js";
 import { resume } from "./outbox.js";
@@ -62,7 +62,7 @@ const waiting = new AbortController();
 on(
   "state",
   () => {
-    if (!state.project) return fill(main, scanNotice());
+    if (!state.project) return update(main, scanNotice());
     waiting.abort();
     // The login name will do for someone alone at the machine that serves the page.
     if (!me.who && state.login && !state.others.length) setName(state.login);

@@ -2,7 +2,7 @@
 import { answerTo, record } from "./answers.js";
 import { Board, suggestionFor } from "./board.js";
 import { shownName } from "./classes.js";
-import { button, count, fill, h, kbd, notice } from "./dom.js";
+import { button, count, fill, h, kbd, notice, update } from "./dom.js";
 import { on } from "./events.js";
 import { Hand } from "./hand.js";
 import { isBroken } from "./pictures.js";
@@ -85,8 +85,7 @@ export function askQuestions(parent, { task, top, empty, onTurn, isOver, signal 
     }
     const [words, allowed] = next();
     [label.textContent, primary.disabled] = [words, !allowed];
-    const line = h("div.line", {}, top(board.grid.cards));
-    if (!line.isEqualNode(board.top.firstChild)) fill(board.top, line);
+    update(board.top, h("div.line", {}, top(board.grid.cards)));
   }
 
   let followed;

@@ -53,10 +53,10 @@ export function auditView(parent, signal) {
     });
 
   function summary(partSignal) {
-    const started = (fresh) => {
+    const started = () => {
       forgetPages("audit");
       paused = false;
-      show(fresh);
+      askAgain();
     };
     const page = h("div.report.narrow", {}, report && outcome(report, () => setPaused(false)));
     page.append(terms(report, started, partSignal));
@@ -68,7 +68,7 @@ export function auditView(parent, signal) {
     if (reply) show(reply.report);
     else if (!part) fill(parent, notice("The audit cannot be shown", error));
   };
-  follow("audit", take, signal);
+  const askAgain = follow("audit", take, signal);
   on("state", () => part && show(), signal);
 }
 
@@ -157,8 +157,8 @@ function terms(report, onStart, signal) {
     event.preventDefault();
     start.disabled = true;
     try {
-      const reply = await call("audit/start", chosen());
-      if (!signal.aborted) onStart(reply.report);
+      await call("audit/start", chosen());
+      onStart();
     } catch (error) {
       toast(error.message, "error");
       start.disabled = false;

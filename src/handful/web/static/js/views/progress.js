@@ -1,7 +1,7 @@
 // Where the project stands, and the random check that measures its accuracy.
 import { learningCurve } from "../chart.js";
 import { JUNK, colour, shownName } from "../classes.js";
-import { button, count, fill, h, link, notice, number, percent } from "../dom.js";
+import { button, count, fill, h, link, notice, number, percent, update } from "../dom.js";
 import { follow } from "../follow.js";
 import { askQuestions } from "../questions.js";
 import { scanAgain, scanNotice } from "../scan.js";
@@ -15,8 +15,8 @@ export function progressView(parent, signal) {
   fill(parent, h("div.scroller", {}, page));
   fill(page, notice("Measuring", "This refits the model a few times.", h("progress")));
   const show = (status, error) => {
-    if (status) fill(page, report(status));
-    else fill(page, state.fit ? notice("Progress cannot be shown", error) : scanNotice());
+    if (status) update(page, report(status));
+    else update(page, state.fit ? notice("Progress cannot be shown", error) : scanNotice());
   };
   follow("status", show, signal);
 }
