@@ -2,10 +2,9 @@ import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from web.driver import Person, paint_folder, running, serving
+from web.driver import PATIENCE_S, Person, paint_folder, running, serving
 
 _CHROMIUMS = ("chromium", "chromium-browser", "google-chrome")
-_PATIENCE_MS = 30_000
 
 
 @pytest.fixture(scope="module")
@@ -13,7 +12,7 @@ def browser():
     found = next(filter(None, map(shutil.which, _CHROMIUMS)), None)
     if found is None:
         pytest.skip(f"no Chromium on PATH: looked for {', '.join(_CHROMIUMS)}")
-    expect.set_options(timeout=_PATIENCE_MS)
+    expect.set_options(timeout=1000 * PATIENCE_S)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=found)
 
@@ -25,6 +24,7 @@ def visit(browser):
 
     def open_page(address):
         contexts.append(browser.new_context(viewport={"width": 1100, "height": 720}))
+        contexts[-1].set_default_timeout(1000 * PATIENCE_S)
         contexts[-1].on("weberror", lambda error: errors.append(error.error))
         page = contexts[-1].new_page()
         page.goto(address)

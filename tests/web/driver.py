@@ -1,6 +1,7 @@
 """Folders to label, servers for them, and a person at the page."""
 
 import re
+import secrets
 import socket
 import subprocess
 import sys
@@ -18,6 +19,8 @@ from handful.project.session import Session
 from handful.web.app import create_app
 
 COLOURS = ("red", "green", "blue")
+PATIENCE_S = 120
+"""Only a failing test waits this long."""
 
 
 def paint_folder(folder, n, seed=0):
@@ -41,7 +44,7 @@ def is_right(tile):
 
 
 def wait_until(condition):
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + PATIENCE_S
     while not (result := condition()):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
@@ -60,7 +63,9 @@ def running(folder, classes=()):
 @contextmanager
 def serving(session):
     """The address of a server in this process."""
-    server = uvicorn.Server(uvicorn.Config(create_app(session), log_level="warning"))
+    # Without a limit, a page that connects just as the server stops would keep it running.
+    config = uvicorn.Config(create_app(session), log_level="warning", timeout_graceful_shutdown=3)
+    server = uvicorn.Server(config)
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=[[listener]])
         thread.start()
@@ -73,17 +78,19 @@ def serving(session):
 
 @contextmanager
 def command(folder, port=0):
-    """`handful label` as its own process: the process, its address and its port."""
+    """`handful label` as its own process, with the salt of this one: the process and its link."""
+    program = f"import secrets; secrets.randbits = lambda bits: {secrets.randbits(62)}\n"
+    program += "from handful.cli import main; main()"
     arguments = ["label", folder, "--backbone", "pixels", "--no-browser", "--port", str(port)]
     with subprocess.Popen(
-        [sys.executable, "-m", "handful", *arguments],
+        [sys.executable, "-c", program, *arguments],
         stderr=subprocess.PIPE,
         text=True,
         cwd=folder.parent,
     ) as process:
         try:
-            address = re.search(r"http://127\.0\.0\.1:(\d+)/", process.stderr.readline())
-            yield process, address[0], int(address[1])
+            links = (re.search(r"http://127\.0\.0\.1:\d+/", line) for line in process.stderr)
+            yield process, next(filter(None, links))[0]
         finally:
             process.kill()
 
@@ -95,11 +102,19 @@ class Person:
 
     def paths(self):
         """Of the page in view, once its pictures have appeared."""
-        self.page.wait_for_function(
-            "() => document.querySelector('.tile')"
-            " && [...document.querySelectorAll('.tile img')].every(image => image.complete)"
-        )
-        return self.tiles.evaluate_all("tiles => tiles.map(tile => tile.title)")
+        return self.page.wait_for_function(
+            """() => {
+              const tiles = [...document.querySelectorAll(".tile")];
+              const shown = tiles.length && tiles.every((tile) => tile.firstChild.complete);
+              return shown && tiles.map((tile) => tile.title);
+            }"""
+        ).json_value()
+
+    def view(self):
+        return self.page.evaluate("location.hash")
+
+    def key_of(self, name):
+        return self.page.locator("aside .class").filter(has_text=name).locator("kbd").text_content()
 
     def chips(self):
         return self.page.locator(".tile .chip").all_text_contents()
@@ -119,12 +134,11 @@ class Person:
 
     def label_page(self):
         """Give every tile its true class: by digit, or by typing where the class is new."""
-        rows = self.page.locator("aside .class")
         keys = {}
         for path in self.paths():
             if truth(path) not in keys:
                 self.name(truth(path))
-                keys[truth(path)] = rows.filter(has_text=truth(path)).locator("kbd").text_content()
+                keys[truth(path)] = self.key_of(truth(path))
             else:
                 self.press(keys[truth(path)])
 

@@ -1,8 +1,10 @@
 """The real command and a real browser, from an unscanned folder onwards."""
 
 import signal
+import socket
 from collections import Counter
 
+import pytest
 from playwright.sync_api import expect
 from sample_images import human_labels, read_rows
 from web.driver import command, paint_folder, truth
@@ -12,13 +14,14 @@ from handful import Project
 
 def test_from_no_labels_to_an_audited_export(tmp_path, visit):
     folder = paint_folder(tmp_path / "photos", 400)
-    with command(folder) as (process, address, _):
+    with command(folder) as (process, address):
         ada = visit(address)
         page = ada.page
         expect(page.get_by_text("What is the selected image?")).to_be_visible()
         typed = ada.paths()
         ada.label_page()
         ada.turn()
+        ada.wait_until_saved()
 
         expect(page.locator(".band").first).to_be_visible()
         second, corrected = ada.paths(), ada.correct_page()
@@ -30,11 +33,10 @@ def test_from_no_labels_to_an_audited_export(tmp_path, visit):
 
         ada.go_to("Progress")
         page.get_by_role("link", name="Measure it").click()
-        while page.url.endswith("check"):
+        while ada.view() == "#progress/check":
             ada.label_page()
             expect(page.locator(".band")).to_have_count(0)
             ada.turn()
-            page.wait_for_function("() => document.querySelector('.tile, .report')")
         expect(page.locator(".large")).to_have_text("100%")
         expect(page.locator(".chart .accuracy")).to_be_attached()
 
@@ -48,6 +50,7 @@ def test_from_no_labels_to_an_audited_export(tmp_path, visit):
             ada.turn()
         expect(page.locator(".outcome")).to_contain_text("with 95% confidence at most 20%")
 
+        ada.wait_until_saved()
         ada.go_to("Export")
         with page.expect_download() as download:
             page.get_by_role("button", name="Export").click()
@@ -70,9 +73,18 @@ def test_from_no_labels_to_an_audited_export(tmp_path, visit):
         assert "Traceback" not in process.stderr.read()
 
 
-def test_answers_outlive_the_server_and_the_tab(tmp_path, visit):
+@pytest.fixture
+def port():
+    """One that no other program is given while a server is stopped and started on it."""
+    with socket.socket() as holder:  # it never listens
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
+
+
+def test_answers_outlive_the_server_and_the_tab(tmp_path, visit, port):
     folder = paint_folder(tmp_path / "photos", 90)
-    with command(folder) as (process, address, port):
+    with command(folder, port) as (process, address):
         ada = visit(address)
         paths = ada.paths()
         ada.name("before")

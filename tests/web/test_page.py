@@ -71,7 +71,7 @@ def test_a_correction_moves_nothing_and_undo_works_after_a_reload(ada, session):
     paths, places, fit = ada.paths(), boxes(ada), session.refitter.fit.number
     ada.press("+")
     ada.name("odd one")  # this Enter is the form's, and must not accept the page too
-    ada.press("4")
+    ada.press(ada.key_of("odd one"))
     wait_until(lambda: session.refitter.fit.number > fit)
     expect(ada.page.locator(".tile.saved")).to_have_count(1)
     assert (ada.paths(), boxes(ada)) == (paths, places)
@@ -217,7 +217,7 @@ def test_a_failed_scan_is_explained_and_can_be_tried_again(tmp_path, visit):
     with Session(project, scan) as session, serving(session) as address:
         ada = visit(address)
         expect(ada.page.locator(".notice")).to_contain_text("could not be downloaded")
-        ada.page.get_by_role("button", name="Try again").click()
+        ada.page.get_by_role("button", name="Try again").click(delay=600)  # across several syncs
         assert len(ada.paths()) == 6
         ada.label_page()
         ada.turn()

@@ -8,7 +8,7 @@ from fastapi.testclient import TestClient
 from PIL import Image
 from sample_images import human_labels
 from typer.testing import CliRunner
-from web.driver import paint_folder, running
+from web.driver import PATIENCE_S, paint_folder, running
 
 from handful import Project
 from handful.cli import app
@@ -159,7 +159,9 @@ def test_images_are_served_by_id_upright_and_only_as_scanned(tmp_path):
             assert client.get(path).status_code == 404
 
 
-def test_the_command_refuses_at_once_what_cannot_work(tmp_path):
+def test_the_command_refuses_at_once_what_cannot_work(tmp_path, monkeypatch):
+    monkeypatch.setattr("handful.project.session._EARLY_ERRORS_S", PATIENCE_S)
+
     def failure(folder, *options):
         error = CliRunner().invoke(app, ["label", str(folder), "--no-browser", *options]).exception
         assert isinstance(error, InputError)

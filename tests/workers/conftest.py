@@ -28,6 +28,7 @@ def ray():
         # On any system, this makes Ray use loopback and not look for the machine's own address.
         patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
         patch.setenv("RAY_AUTH_TOKEN", secrets.token_hex())  # or Ray saves one in the home folder
+        patch.setenv("RAY_memory_monitor_refresh_ms", "0")  # or a busy machine kills workers
         patch.delenv("RAY_ADDRESS", raising=False)
         ray = pytest.importorskip("ray")
         # Even with the dashboard and statistics off, this process asks cloud metadata servers.

@@ -1,6 +1,7 @@
 import csv
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -54,20 +55,29 @@ def scores(out):
 
 @pytest.fixture
 def sabotage(ray, cluster, monkeypatch):
-    """Of two nodes, kills the first that is handed a second chunk, after calling `wait`."""
+    """Of two nodes, kills the first that is handed a second chunk, before it can finish that.
+
+    Its worker is frozen, and `meanwhile` is given the process's id.
+    """
     from handful.workers.crew import Crew
 
     cluster.grow_to(2)
     hand_over, seen = Crew._hand_over, set()
 
-    def arm(wait=lambda: None):
+    def arm(meanwhile=lambda worker: None):
         def hand_over_and_kill(crew, place, chunk):
-            hand_over(crew, place, chunk)
-            if place in seen and len(cluster.nodes) == 2:
-                wait()
-                ray.kill(crew._actors[place])  # or it outlives its node long enough to finish
-                cluster.kill(place.node)
-            seen.add(place)
+            if place not in seen or len(cluster.nodes) < 2:
+                seen.add(place)
+                hand_over(crew, place, chunk)
+                return
+            worker = ray.get(crew._actors[place].__ray_call__.remote(lambda _: os.getpid()))
+            os.kill(worker, signal.SIGSTOP)
+            try:
+                hand_over(crew, place, chunk)
+                meanwhile(worker)
+            finally:
+                os.kill(worker, signal.SIGKILL)
+            cluster.kill(place.node)
 
         monkeypatch.setattr(Crew, "_hand_over", hand_over_and_kill)
 
@@ -101,7 +111,9 @@ def test_an_experiment_that_loses_a_node_equals_one_on_this_machine(
     (tmp_path / "tiny.toml").write_text(PROTOCOL, encoding="utf-8")
     alone = handful("experiment", "tiny.toml", "--out", "alone")
 
-    def until_a_run_is_under_way():
+    def until_a_run_is_under_way(worker):
+        """If the moment is missed, the worker is lost at its next run."""
+        os.kill(worker, signal.SIGCONT)
         for _ in range(2000):
             runs = (tmp_path / "spread" / "runs").glob("*-seed-*")
             if any(0 < len(list(run.glob("round-*.json"))) < 5 for run in runs):
@@ -143,15 +155,19 @@ def test_work_that_kills_every_worker_is_given_up(workers):
         list(workers.map(Job(lambda chunk, progress: os._exit(1)), [0], silent))
 
 
-def test_a_folder_that_workers_cannot_see_sets_no_image_aside(workers, tmp_path):
+def test_a_folder_that_workers_cannot_see_sets_no_image_aside(workers, tmp_path, monkeypatch):
+    from handful.workers.crew import Crew
+
     photos = tmp_path / "photos"
     draw(photos / "a.png", 0)
 
-    def unmount(stage, done, total):
-        if stage.startswith("Waiting") and photos.exists():
+    def unmount_and_start(crew, place, start=Crew._start):
+        if photos.exists():
             photos.rename(tmp_path / "away")
+        start(crew, place)
 
-    project = Project(photos, tmp_path / "state", progress=unmount)
+    monkeypatch.setattr(Crew, "_start", unmount_and_start)
+    project = Project(photos, tmp_path / "state")
     with pytest.raises(ClusterError, match=r"On the worker .*photos cannot be seen"):
         project.scan(backbone="pixels", ray="auto")  # the connection that is open already
     assert project.space.catalogue.problems() == {}
