@@ -112,6 +112,22 @@ def test_audit_questions_are_blind_shared_out_and_never_wait_for_a_labeller(sess
     assert session.deal("a", "ada", Task.LABEL, wanted, 0).kept == []
 
 
+def test_a_doubtful_label_drops_off_once_a_person_confirms_it(session):
+    teach(session)
+    project = session.project
+    odd = {"red-0-0.png": "blue"}
+
+    def doubted():
+        return [doubt.path for doubt in session.status().doubtful]
+
+    project.label(odd)
+    assert doubted() == list(odd)
+    project.label(odd)
+    assert doubted() == []
+    project.undo()
+    assert doubted() == list(odd)
+
+
 def test_the_browser_filters_and_orders(session):
     learner, space = teach(session), session.project.space
 

@@ -101,17 +101,31 @@ def status(space: Workspace, learner: ProjectLearner) -> Status:
 
 
 def doubtful(space: Workspace, learner: ProjectLearner) -> list[Doubt]:
-    """People's labels that the other labels speak against, the most doubtful first."""
-    classes, found = space.history.classes(), []
+    """People's labels that the other labels speak against, the most doubtful first.
+
+    One that a person has confirmed, by giving the same class again, is not doubted.
+    """
+    classes, found, confirmed = space.history.classes(), [], _confirmed(space)
     for row, opinion in evaluation.doubts(learner.learner).items():
         image = int(learner.images.ids[row])
-        if opinion.confidence > _DOUBTFUL * opinion.support and (
-            paths := space.catalogue.paths(image)
-        ):
+        is_doubted = opinion.confidence > _DOUBTFUL * opinion.support and image not in confirmed
+        if is_doubted and (paths := space.catalogue.paths(image)):
             label = classes.name(as_class_id(learner.learner.answers[row]))
             suggestion = classes.name(as_class_id(opinion.label))
             found.append(Doubt(image, paths[0], label, suggestion, 1 - opinion.support))
     return found
+
+
+def _confirmed(space: Workspace) -> set[int]:
+    entries, classes = space.history.entries(), space.history.classes()
+    said: dict[int, int | None] = {}
+    repeated: dict[int, bool] = {}
+    for image, given, how, _ in entries:
+        if how is not How.SKIPPED:
+            class_id = None if given is None else classes.resolve(given)
+            repeated[image] = how is How.HUMAN and said.get(image) == class_id
+            said[image] = class_id
+    return {image for image, again in repeated.items() if again}
 
 
 def _class_counts(

@@ -137,7 +137,8 @@ function filters(query, show) {
     graded && choice("confidence", "Confidence", Object.entries(CONFIDENCES)),
     graded && !query.has("like") && choice("order", "Order", Object.entries(ORDERS)),
     query.has("like") && link("button", address("like", ""), "Most alike first  ✕"),
-    show === "doubtful" && h("p", {}, "Above each image is the class that the model would give."),
+    show === "doubtful" &&
+      h("p", {}, "The model's class is above each. Correct a label, or give it again to confirm it."),
   );
 }
 
