@@ -137,6 +137,21 @@ def test_late_answers_follow_a_renaming_and_yield_to_a_label(client, session):
     assert session.project.classes == ["puss"]
 
 
+def test_an_exports_notes_name_the_pages_controls(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    folder = paint_folder(tmp_path / "photos", 9)
+    (folder / "broken.png").write_text("not an image")
+    with running(folder) as session:
+        session.project.label({"red-0-0.png": "red", "green-0-1.png": "green"})
+        paint_folder(folder, 1, seed=1)
+        notes = connect(session).post("/api/export", json={"format": "folders"}).json()["notes"]
+    text = "\n".join(notes)
+    for control in "Look for new images", "Progress lists them", "Include the unaudited guesses":
+        assert control in text
+    assert "`" not in text
+    assert "--" not in text
+
+
 def test_images_are_served_by_id_upright_and_only_as_scanned(tmp_path):
     folder = paint_folder(tmp_path / "photos", 2)
     exif = Image.Exif()

@@ -15,6 +15,7 @@ from handful.project.session import Session
 from handful.web import labelling, messages, replies, results
 from handful.web.guard import Guard
 from handful.web.replies import Json
+from handful.web.wording import for_the_page
 
 mimetypes.add_type("text/javascript", ".js")  # Windows may know it as plain text
 
@@ -76,4 +77,4 @@ def _explain(_: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
         return PlainTextResponse(f"{'.'.join(map(str, first['loc']))}: {first['msg']}", code)
-    return PlainTextResponse(str(error).encode(errors="replace"), code)
+    return PlainTextResponse(for_the_page(str(error)).encode(errors="replace"), code)

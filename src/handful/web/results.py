@@ -14,6 +14,7 @@ from handful.project.browsing import browse
 from handful.project.session import Session
 from handful.web import messages, replies
 from handful.web.replies import Json
+from handful.web.wording import for_the_page
 
 _MOST_FOUND = 20_000
 _MOST_PROBLEMS = 200
@@ -77,6 +78,6 @@ def routes(session: Session) -> APIRouter:
             result = (
                 {"name": name, "text": out.read_bytes().decode()} if name else {"path": str(out)}
             )
-        return result | {"counts": report.counts, "notes": report.notes}
+        return result | {"counts": report.counts, "notes": list(map(for_the_page, report.notes))}
 
     return router
