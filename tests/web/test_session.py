@@ -132,7 +132,7 @@ def test_the_browser_filters_and_orders(session):
     learner, space = teach(session), session.project.space
 
     def find(**wanted):
-        return browse(space, session.standing(), learner, Filter(**wanted))
+        return browse(space, session.standing(), learner, Filter(**wanted), limit=1000).found
 
     assert [len(find(show=show)) for show in ("all", "human", "predicted", "auto")] == [
         120,

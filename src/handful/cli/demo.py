@@ -105,11 +105,9 @@ def _right(project: "Project", truth: dict[str, str], strategy: str = "auto") ->
     """The share of files that the strategy's own model, or an answer, labels correctly."""
     from handful.project.outcome import outcomes
 
-    found, files = (
-        outcomes(project.space, project.learner(strategy)),
-        project.space.catalogue.files(),
-    )
-    return sum(i in found and found[i].label == truth[p] for p, i in files.items()) / len(files)
+    files = project.space.catalogue.files()
+    best = outcomes(project.space, project.learner(strategy), files.values()).rows()
+    return sum(o.label == truth[path] for path, o in zip(files, best, strict=True)) / len(files)
 
 
 def _audit(project: "Project", truth: dict[str, str]) -> None:
@@ -121,8 +119,8 @@ def _audit(project: "Project", truth: dict[str, str]) -> None:
         _answer(project, truth, 10)
     _show(f"After {report.answered} more answers: {report.message.splitlines()[0]}")
     if report.auto:
-        found, files = outcomes(project.space, None), project.space.catalogue.files()
-        auto = [(p, found[i]) for p, i in files.items() if i in found]
+        files = project.space.catalogue.files()
+        auto = zip(files, outcomes(project.space, None, files.values()).rows(), strict=True)
         wrong = sum(o.source is Source.AUTO and o.label != truth[path] for path, o in auto)
         _show(f"In truth {wrong / report.auto:.1%} of those are wrong.")
 

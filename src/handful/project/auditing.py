@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -76,20 +77,15 @@ class Proposal:
 
 
 class Auditor:
+    """A view of one moment: make another after the history has changed."""
+
     def __init__(self, space: Workspace) -> None:
         self._space = space
 
-    def propose(
-        self,
-        learner: ProjectLearner,
-        max_error: float = 0.05,
-        max_questions: int = MAX_QUESTIONS,
-        method: str = "auto",
-    ) -> Proposal:
+    def propose(self, learner: ProjectLearner, terms: Terms) -> Proposal:
         """Freeze the learner's labels and say what an audit of them would cost."""
-        rules.check_terms(max_error, max_questions)
-        after_action, tries = self._space.history.revision(), _tries(self._audits())
-        ranking = rank_unanswered(learner.learner, method)
+        after_action, tries = self._space.history.revision(), _tries(self._audits)
+        ranking = rank_unanswered(learner.learner, terms.method)
         images = learner.images.ids[ranking.rows]
         is_open = ~np.isin(images, list(self._space.history.labels()))  # the learner may be behind
         frozen = Frozen(
@@ -101,15 +97,15 @@ class Auditor:
         plan = Audit.design(
             frozen.confidences,
             learner.images.copies[ranking.rows[is_open]],
-            max_error,
+            terms.max_error,
             rules.risk_of_try(tries),
-            max_questions,
+            terms.max_questions,
             np.random.default_rng(seed),
         )
         return Proposal(
             plan,
             frozen,
-            method,
+            terms.method,
             after_action,
             confidence=rules.confidence_after(tries + 1),
             fewest=len(plan.standing({}).questions),
@@ -121,17 +117,16 @@ class Auditor:
         StoredAudit.save(
             self._space, proposal.after_action, proposal.method, proposal.plan, proposal.frozen
         )
+        self._reload()
 
     def latest_terms(self) -> Terms:
-        audits = self._audits()
-        return _terms(audits[-1]) if audits else Terms()
+        return _terms(self._audits[-1]) if self._audits else Terms()
 
     def settled(self, terms: Terms) -> AuditReport | None:
         """The report on the latest audit, unless it is time for a new one with these terms."""
-        audits = self._audits()
-        if not audits:
+        if not self._audits:
             return None
-        latest = audits[-1]
+        latest = self._audits[-1]
         if terms == _terms(latest):
             no_new_labels = latest.closed_by == self._space.history.revision()
             stands = _is_open(latest) or isinstance(coverage(latest), Coverage)
@@ -145,36 +140,32 @@ class Auditor:
 
     def questions(self, n: int, exclude: Collection[int] = ()) -> list[int]:
         """The open audit's next images. Show them with no suggestion."""
-        while (audits := self._audits()) and _is_open(latest := audits[-1]):
+        while self._audits and _is_open(latest := self._audits[-1]):
             wanted = latest.frozen.images[latest.plan.standing(latest.verdicts).questions].tolist()
             images = [image for image in wanted if image not in exclude][:n]
             if all(image in latest.asked for image in images):
                 return images
-            latest.note_asked(images)  # and look again: some may be answered or gone already
+            latest.note_asked(images)
+            self._reload()  # some may be answered or gone already
         return []
 
-    def auto_labels(self) -> dict[int, tuple[int, float]]:
-        """The class id and the confidence of each image that a promise covers."""
-        covered = _in_force(self._audits())
-        if covered is None:
-            return {}
+    def auto_labels(self) -> Frozen | None:
+        """The labels that a promise covers."""
+        if (covered := self._in_force) is None:
+            return None
         frozen, ranks = covered.audit.frozen, covered.ranks
-        labels = zip(
-            frozen.classes[ranks].tolist(), frozen.confidences[ranks].tolist(), strict=True
-        )
-        return dict(zip(frozen.images[ranks].tolist(), labels, strict=True))
+        return Frozen(frozen.images[ranks], frozen.classes[ranks], frozen.confidences[ranks])
 
     def report(self) -> AuditReport | None:
         """None if there has never been an audit."""
-        audits = self._audits()
-        if not audits:
+        if not self._audits:
             return None
-        latest, covered = audits[-1], _in_force(audits)
+        latest, covered = self._audits[-1], self._in_force
         report = _without_promise(latest)
         if covered is None:
             return report
         unfinished_try = report.state == "open" and latest.was_tried
-        confidence = rules.confidence_after(_tries(audits) - unfinished_try)
+        confidence = rules.confidence_after(_tries(self._audits) - unfinished_try)
         images = self._space.catalogue.images()
         unanswered = images.copies[~np.isin(images.ids, list(self._space.history.labels()))].sum()
         remaining = int(unanswered) - covered.files
@@ -191,6 +182,16 @@ class Auditor:
             confidence=confidence,
         )
 
+    def _reload(self) -> None:
+        for name in ("_audits", "_in_force"):
+            vars(self).pop(name, None)
+
+    @cached_property
+    def _in_force(self) -> Coverage | None:
+        promises = (coverage(audit) for audit in reversed(self._audits))
+        return next((found for found in promises if isinstance(found, Coverage)), None)
+
+    @cached_property
     def _audits(self) -> list[StoredAudit]:
         """Every audit, after closing the latest if its last answer has come."""
         audits = StoredAudit.load_all(self._space)
@@ -230,8 +231,3 @@ def _is_open(audit: StoredAudit) -> bool:
 
 def _tries(audits: list[StoredAudit]) -> int:
     return sum(audit.was_tried for audit in audits)
-
-
-def _in_force(audits: list[StoredAudit]) -> Coverage | None:
-    promises = (coverage(audit) for audit in reversed(audits))
-    return next((found for found in promises if isinstance(found, Coverage)), None)

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from handful.labels import Source
-from handful.project.history import How
 from handful.project.learning import ProjectLearner
-from handful.project.outcome import outcomes
+from handful.project.outcome import Outcomes, outcomes
 from handful.project.similarity import most_like
 from handful.project.standing import Standing
 from handful.project.status import doubtful
@@ -33,39 +35,57 @@ class Found(NamedTuple):
     confidence: float = 0
 
 
+class Results(NamedTuple):
+    total: int
+    found: list[Found]
+    """The first of them."""
+
+
 def browse(
-    space: Workspace, standing: Standing, learner: ProjectLearner, wanted: Filter
-) -> list[Found]:
+    space: Workspace, standing: Standing, learner: ProjectLearner, wanted: Filter, limit: int
+) -> Results:
     ids = standing.classes.ids
     if wanted.show == "doubtful":
-        return [
+        doubts = [
             Found(doubt.image, ids.get(doubt.suggestion), Source.HUMAN)
             for doubt in doubtful(space, learner)
             if wanted.class_id in (None, ids.get(doubt.label))
         ]
+        return Results(len(doubts), doubts[:limit])
 
-    best = outcomes(space, learner)
-    how = {image: entry.how for image, entry in standing.current.items()}
-
-    def describe(image: int) -> Found:
-        if outcome := best.get(image):
-            return Found(image, ids.get(outcome.label), outcome.source, outcome.confidence)
-        return Found(image)
-
-    def is_wanted(found: Found) -> bool:
-        return (
-            wanted.show in ("all", found.source, how.get(found.image))
-            and wanted.class_id in (None, found.class_id)
-            and wanted.confidence[0] <= found.confidence <= wanted.confidence[1]
-        )
-
-    def place(found: Found) -> tuple[float, int]:
-        """People's labels are all equally sure, so among them the latest come first."""
-        entry = standing.current.get(found.image)
-        when = entry.action if entry and entry.how is not How.SKIPPED else 0
-        return -found.confidence if wanted.surest_first else found.confidence, -when
-
+    images = learner.images.ids
     if wanted.like:
-        alike = most_like(learner.images, wanted.like, _MOST_ALIKE)
-        return list(filter(is_wanted, map(describe, alike)))
-    return sorted(filter(is_wanted, map(describe, learner.images.ids.tolist())), key=place)
+        images = np.array(most_like(learner.images, wanted.like, _MOST_ALIKE))
+    best = outcomes(space, learner, images)
+    places = np.flatnonzero(_matches(wanted, images, best, standing))
+    if not wanted.like:
+        # People's labels are all equally sure, so among them the latest come first.
+        labelled = {image: standing.current[image].action for image in standing.labels}
+        when = np.zeros(len(images), np.int64)
+        for image, row in learner.images.rows(labelled).items():
+            when[row] = labelled[image]
+        doubt = -best.confidences if wanted.surest_first else best.confidences
+        places = places[np.lexsort((-when[places], doubt[places]))]
+    first = places[:limit]
+    found = [
+        Found(image, ids.get(label) if label else None, source, confidence)
+        for image, (label, source, confidence) in zip(
+            images[first].tolist(), best.rows(first), strict=True
+        )
+    ]
+    return Results(len(places), found)
+
+
+def _matches(
+    wanted: Filter, images: NDArray[np.int64], best: Outcomes, standing: Standing
+) -> NDArray[np.bool_]:
+    lowest, highest = wanted.confidence
+    matches = (lowest <= best.confidences) & (best.confidences <= highest)
+    if wanted.class_id is not None:
+        matches &= best.class_ids == wanted.class_id
+    if wanted.show in ("accepted", "skipped"):
+        so_answered = [e.image for e in standing.current.values() if e.how == wanted.show]
+        matches &= np.isin(images, so_answered)
+    elif wanted.show != "all":
+        matches &= best.are_from(Source(wanted.show))
+    return matches

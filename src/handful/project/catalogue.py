@@ -1,6 +1,7 @@
 """Which files a project has, and which image each one holds."""
 
 import hashlib
+import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -22,7 +23,7 @@ def cache_keys(digests: Iterable[bytes]) -> NDArray[np.int64]:
 
 
 class Images(NamedTuple):
-    """The readable images that are in the folder, in the order of their ids."""
+    """Some of the images that are in the folder, in the order of their ids."""
 
     ids: NDArray[np.int64]
     keys: NDArray[np.int64]
@@ -49,15 +50,26 @@ class Catalogue:
         )
 
     def images(self) -> Images:
-        rows = self._store.read(
-            "SELECT image, digest, count(*) FROM files JOIN images ON images.id = image "
-            "WHERE problem IS NULL GROUP BY image ORDER BY image"
+        """The readable images that are in the folder."""
+        return self._images("problem IS NULL")
+
+    def undecodable(self) -> Images:
+        return self._images("problem IS NOT NULL")
+
+    def last_image(self) -> int:
+        """The highest id that any image has had."""
+        [(last,)] = self._store.read("SELECT coalesce(max(id), 0) FROM images")
+        return int(last)
+
+    def larger_than(self, size: int, limit: int) -> list[int]:
+        """The first images whose files have more than `size` bytes."""
+        found = self._store.read(
+            "SELECT DISTINCT image FROM files NOT INDEXED WHERE image IS NOT NULL AND size > ? "
+            "ORDER BY image LIMIT ?",
+            size,
+            limit,
         )
-        return Images(
-            np.array([row[0] for row in rows], dtype=np.int64),
-            cache_keys(row[1] for row in rows),
-            np.array([row[2] for row in rows], dtype=np.int64),
-        )
+        return [image for (image,) in found]
 
     def paths(self, image: int) -> list[str]:
         """The files that hold an image."""
@@ -84,14 +96,24 @@ class Catalogue:
         """The files that have been seen but not read yet."""
         return [path for (path,) in self._store.read("SELECT path FROM files WHERE image IS NULL")]
 
-    def digests(self) -> dict[str, bytes]:
-        """The digest of every file that has been read, decodable or not."""
-        return dict(self._store.read("SELECT path, digest FROM files JOIN images ON id = image"))
+    def first_paths(self, images: list[int]) -> dict[int, str]:
+        """One file for each of `images` that is in the folder."""
+        return dict(
+            self._store.read(
+                "SELECT image, min(path) FROM files "
+                "WHERE image IN (SELECT value FROM json_each(?)) GROUP BY image",
+                json.dumps(images),
+            )
+        )
 
-    def last_seen(self) -> dict[str, tuple[int | None, int, int]]:
-        """Each file's image, size and time of its last change."""
-        rows = self._store.read("SELECT path, image, size, changed_ns FROM files")
-        return {row[0]: row[1:] for row in rows}
+    def last_seen(self) -> list[tuple[str, int, int]]:
+        """The files as a listing gives them."""
+        return self._store.read("SELECT path, size, changed_ns FROM files ORDER BY path")
+
+    def images_at(self, paths: list[str]) -> dict[str, int]:
+        """The image of each of `paths` that has been read, decodable or not."""
+        found = (self._store.read("SELECT image FROM files WHERE path = ?", p) for p in paths)
+        return {p: row[0][0] for p, row in zip(paths, found, strict=True) if row and row[0][0]}
 
     def update(
         self, changed: Iterable[FoundFile], gone: Iterable[str], digests: Mapping[str, bytes]
@@ -132,3 +154,19 @@ class Catalogue:
     def touch(self) -> None:
         with self._store.transaction():
             self._store.set_setting("catalogue revision", self.revision() + 1)
+
+    def _images(self, condition: str) -> Images:
+        # Whole columns come as text: a Python object for each of a million rows takes seconds.
+        [(held,)] = self._store.read("SELECT group_concat(image) FROM files")
+        [(listed, keys)] = self._store.read(
+            "SELECT group_concat(id), group_concat(hex(substr(digest, 1, 8)), '') FROM images "
+            f"WHERE {condition}"
+        )
+        ids = np.fromstring(listed or "", np.int64, sep=",")
+        holders = np.fromstring(held or "", np.int64, sep=",")
+        copies = np.bincount(holders, minlength=ids.max(initial=0) + 1)[ids]
+        order = ids.argsort()
+        order = order[copies[order] > 0]
+        return Images(
+            ids[order], np.frombuffer(bytes.fromhex(keys or ""), "<i8")[order], copies[order]
+        )

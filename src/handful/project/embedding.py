@@ -46,11 +46,11 @@ class Embedding:
         on_start: Callable[[], None],
     ) -> None:
         """`on_start` is called once the backbone has proved to load, if it is needed at all."""
-        taken = set(self._features.keys().tolist())
-        digests = self._catalogue.digests()
-        keys = dict(zip(digests, cache_keys(digests.values()).tolist(), strict=True))
-        paths = [path for path, key in keys.items() if key not in taken]
-        paths += self._catalogue.unhashed()
+        keys = self._without_features()
+        unread = self._catalogue.unhashed()
+        # Only a file that has not been read can turn out to be a copy.
+        taken = set(self._features.keys().tolist()) if unread else set()
+        paths = sorted([*keys, *unread])
         random.Random(0).shuffle(paths)
         known_problems = self._catalogue.problems()
         wanted = self._new_images(paths, keys, taken)
@@ -69,6 +69,15 @@ class Embedding:
         if self.embedded:
             progress(_STAGE, len(paths), len(paths))
             self._catalogue.touch()
+
+    def _without_features(self) -> dict[str, int]:
+        """A path and the key of each such image. One that could not be decoded is tried again."""
+        readable, undecodable = self._catalogue.images(), self._catalogue.undecodable()
+        ids, keys = np.r_[readable.ids, undecodable.ids], np.r_[readable.keys, undecodable.keys]
+        missing = self._features.find(keys) < 0
+        key_of = dict(zip(ids[missing].tolist(), keys[missing].tolist(), strict=True))
+        paths = self._catalogue.first_paths(list(key_of))
+        return {path: key_of[image] for image, path in paths.items()}
 
     def _new_images(
         self, paths: list[str], keys: dict[str, int], taken: set[int]

@@ -3,7 +3,7 @@
 import secrets
 import shutil
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,9 +16,9 @@ from handful.images.decode import image_size
 from handful.images.find import IGNORE_MARKER
 from handful.labels import JUNK, Source
 from handful.project import ledger
-from handful.project.auditing import Auditor
 from handful.project.catalogue import digest_of
-from handful.project.outcome import Outcome
+from handful.project.learning import ProjectLearner
+from handful.project.outcome import Outcomes, outcomes
 from handful.project.store import FILE_NAME
 from handful.project.workspace import Workspace
 
@@ -43,7 +43,7 @@ class ExportReport:
 
 def export(
     space: Workspace,
-    outcomes: Callable[[], Mapping[int, Outcome]],
+    learner: Callable[[], ProjectLearner],
     out: Path,
     format: str,
     *,
@@ -55,10 +55,13 @@ def export(
     writer = find_writer(format, out)
     target = out.expanduser().resolve()
     _check_target(space, target, writer.fills_folder, overwrite)
-    records, unlabelled = _records(space, outcomes())
+    guesser = learner()
+    files = space.catalogue.files()
+    best = outcomes(space, guesser, files.values())
+    records, unlabelled = _records(space, files, best)
     records, left_out = _chosen(records, format, include_predicted, writer.needs_label)
     notes = [*notes, *unlabelled, *left_out]
-    if (audit := Auditor(space).report()) and (audit.auto or audit.state == "failed"):
+    if (audit := best.audit) and (audit.auto or audit.state == "failed"):
         notes += audit.message.splitlines()
     classes = [*space.history.classes().names.values(), *(r.label for r in records if r.label)]
     labels = LabelSet(space.folder.resolve(), list(dict.fromkeys(classes)), records, _size_of)
@@ -83,12 +86,12 @@ def export(
     return ExportReport(out, {kind: counts[kind] for kind in _KINDS if counts[kind]}, notes)
 
 
-def _records(space: Workspace, outcomes: Mapping[int, Outcome]) -> tuple[list[Record], list[str]]:
+def _records(
+    space: Workspace, paths: Iterable[str], best: Outcomes
+) -> tuple[list[Record], list[str]]:
     records = [
-        Record(path, found.label, found.source, round(found.confidence, _CONFIDENCE_DIGITS))
-        if (found := outcomes.get(image))
-        else Record(path, None)
-        for path, image in space.catalogue.files().items()
+        Record(path, label, source, round(confidence, _CONFIDENCE_DIGITS) if source else None)
+        for path, (label, source, confidence) in zip(paths, best.rows(), strict=True)
     ]
     notes = []
     if unlabelled := sum(record.label is None for record in records):

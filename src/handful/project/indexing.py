@@ -26,19 +26,17 @@ class Changes:
 
 def take_in(listing: Listing, folder: Path, catalogue: Catalogue, progress: Progress) -> Changes:
     """Record a listing. Files that may be known images are read at once, and the rest later."""
-    before = catalogue.last_seen()
-    changed = [file for file in listing.files if before.get(file.path, ())[1:] != file[1:]]
-    gone = before.keys() - {file.path for file in listing.files}
     catalogue.set_unread(listing.unread)
-    if not changed and not gone:
+    last_seen = catalogue.last_seen()
+    if last_seen == listing.files:
         return Changes(0, 0, set(), {})
+    differing = set(last_seen).symmetric_difference(listing.files)
+    changed = [file for file in listing.files if file in differing]
+    outdated = {path: size for path, size, _ in differing.difference(changed)}
+    gone = outdated.keys() - {file.path for file in changed}
 
-    left = {
-        path: image
-        for path in sorted([*gone, *(file.path for file in changed)])
-        if path in before and (image := before[path][0]) is not None
-    }
-    left_sizes = {before[path][1] for path in left}
+    left = catalogue.images_at(sorted(outdated))
+    left_sizes = {outdated[path] for path in left}
     familiar = [file.path for file in changed if file.path in left or file.size in left_sizes]
     digests: dict[str, bytes] = {}
     for done, chunk in digest_chunks(folder, familiar):
@@ -46,14 +44,14 @@ def take_in(listing: Listing, folder: Path, catalogue: Catalogue, progress: Prog
         progress("Looking for moved files", done, len(familiar))
     catalogue.update(changed, gone, digests)
 
-    after = {path: image for path, (image, _, _) in catalogue.last_seen().items()}
-    present = set(after.values())
+    after = catalogue.images_at([path for path in familiar if path in left])
+    present = catalogue.first_paths(list(left.values()))
     moved = sum(left[path] in present for path in gone & left.keys())
     return Changes(
-        new=max(len(after.keys() - before.keys()) - moved, 0),
+        new=max(sum(file.path not in outdated for file in changed) - moved, 0),
         moved=moved,
         gone=gone,
-        replaced={p: image for p, image in left.items() if after.get(p) not in (None, image)},
+        replaced={path: left[path] for path, image in after.items() if image != left[path]},
     )
 
 

@@ -16,7 +16,6 @@ from handful.project.auditing import Auditor, AuditReport, Terms
 from handful.project.classes import clean_name
 from handful.project.history import Action, Answer
 from handful.project.learning import EmbeddedImages, ProjectLearner
-from handful.project.outcome import outcomes
 from handful.project.status import Status, status
 from handful.project.store import FILE_NAME, Store
 from handful.project.workspace import Workspace
@@ -157,7 +156,7 @@ class Project:
         )
         if not again and (report := auditor.settled(terms)):
             return report
-        proposal = auditor.propose(self.learner(), *terms)
+        proposal = auditor.propose(self.learner(), terms)
         if not proposal.fewest:
             return AuditReport("failed", str(proposal), terms.max_error, 0, terms.max_questions)
         auditor.start(proposal)
@@ -200,7 +199,7 @@ class Project:
         notes = scanning.refresh(self.space, self.progress)
         return exporting.export(
             self.space,
-            lambda: outcomes(self.space, self.learner()),
+            self.learner,
             Path(out),
             format,
             include_predicted=include_predicted,

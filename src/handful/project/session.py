@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 from handful.errors import InputError, NotReadyError
 from handful.project import spot_check, thumbnails
-from handful.project.auditing import Auditor, Proposal
+from handful.project.auditing import Auditor, Proposal, Terms
 from handful.project.background_scan import BackgroundScan, Step
 from handful.project.history import Action, Answer, How
 from handful.project.loading import Loader
@@ -170,4 +170,5 @@ class Session:
     def propose_audit(self, max_error: float) -> Proposal:
         if self.step:
             raise NotReadyError("An audit covers only scanned images. Wait for the scan to end.")
-        return Auditor(self.project.space).propose(self.refitter.caught_up().learner, max_error)
+        learner = self.refitter.caught_up().learner
+        return Auditor(self.project.space).propose(learner, Terms(max_error))

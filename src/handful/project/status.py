@@ -1,18 +1,21 @@
 """Where a project stands, and whether more labels will help."""
 
 import random
-from collections import Counter
 from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
 
 from handful.labels import JUNK, Source
 from handful.learning import evaluation
 from handful.learning.evaluation import Accuracy, CurvePoint, RandomSample
 from handful.project import spot_check
 from handful.project.advice import advise
-from handful.project.auditing import Auditor, AuditReport
+from handful.project.auditing import AuditReport
+from handful.project.classes import JUNK_ID
 from handful.project.history import Entry, How
 from handful.project.learning import ProjectLearner, as_class_id
-from handful.project.outcome import outcomes
+from handful.project.outcome import Outcomes, outcomes
 from handful.project.scanning import lost_labels
 from handful.project.workspace import Workspace
 
@@ -67,9 +70,10 @@ class Status:
 
 
 def status(space: Workspace, learner: ProjectLearner) -> Status:
-    files, answers = space.catalogue.files(), space.history.current()
-    counts = _class_counts(space, learner, files)
-    skipped = {entry.image for entry in answers.values() if entry.how is How.SKIPPED}
+    present, answers = space.catalogue.images(), space.history.current()
+    best = outcomes(space, learner, present.ids)
+    counts = _class_counts(best, present.copies)
+    skipped = [entry.image for entry in answers.values() if entry.how is How.SKIPPED]
     drawn = spot_check.sample(space, learner.images)
     accuracy, curve = None, []
     if learner.can_guess:
@@ -78,15 +82,15 @@ def status(space: Workspace, learner: ProjectLearner) -> Status:
         curve = evaluation.earlier_points(learner.learner, _order(answers, learner), sample)
         today = accuracy.estimate if accuracy else None
         curve.append(CurvePoint(len(learner.learner.answers), 1.0, today))
-    audit = Auditor(space).report()
-    total = len(files) + len(space.catalogue.unhashed())
+    audit = best.audit
+    total = int(present.copies.sum()) + len(space.catalogue.unhashed())
     human = sum(count.human for count in counts)
     return Status(
         files=total,
         human=human,
         auto=sum(count.auto for count in counts),
         predicted=sum(count.predicted for count in counts),
-        skipped=sum(image in skipped for image in files.values()),
+        skipped=int(present.copies[np.isin(present.ids, skipped)].sum()),
         not_embedded=max(total - int(learner.images.copies.sum()), 0),
         classes=counts,
         accuracy=accuracy,
@@ -128,14 +132,13 @@ def _confirmed(space: Workspace) -> set[int]:
     return {image for image, again in repeated.items() if again}
 
 
-def _class_counts(
-    space: Workspace, learner: ProjectLearner, files: dict[str, int]
-) -> list[ClassCount]:
-    found = outcomes(space, learner)
-    tally = Counter(found[image][:2] for image in files.values() if image in found)
-    names = list(space.history.classes().names.values())
-    names += [JUNK] * any(label == JUNK for label, _ in tally)
-    return [ClassCount(name, *(tally[name, source] for source in Source)) for name in names]
+def _class_counts(best: Outcomes, copies: NDArray[np.int64]) -> list[ClassCount]:
+    names = best.classes.names | ({JUNK_ID: JUNK} if JUNK_ID in best.class_ids else {})
+    tallies = [
+        np.bincount(best.class_ids[rows], copies[rows], max(names, default=0) + 1)
+        for rows in map(best.are_from, Source)
+    ]
+    return [ClassCount(name, *(int(tally[i]) for tally in tallies)) for i, name in names.items()]
 
 
 def _usable(drawn: spot_check.Sample, learner: ProjectLearner) -> RandomSample | None:

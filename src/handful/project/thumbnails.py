@@ -32,9 +32,7 @@ def thumbnail(space: Workspace, image: int) -> bytes:
 
 def make_ahead(space: Workspace) -> Iterator[None]:
     """Make the thumbnails of large files, one at each step, using half of one core at most."""
-    files = space.catalogue.last_seen().values()
-    large = {image for image, size, _ in files if image is not None and size > _SLOW_FILE_BYTES}
-    for image in sorted(large)[:_MOST_MADE_AHEAD]:
+    for image in space.catalogue.larger_than(_SLOW_FILE_BYTES, _MOST_MADE_AHEAD):
         start = time.monotonic()
         with suppress(UnreadableImageError):
             thumbnail(space, image)

@@ -28,8 +28,8 @@ def routes(session: Session) -> APIRouter:
     @router.post("/browse")
     def search(search: messages.Search) -> Json:
         learner = session.refitter.caught_up().learner
-        found = browse(project.space, session.standing(), learner, search.filter)
-        return {"total": len(found), "found": found[:_MOST_FOUND]}
+        standing = session.standing()
+        return browse(project.space, standing, learner, search.filter, _MOST_FOUND)._asdict()
 
     @router.post("/cards")
     def cards(wanted: messages.Images) -> Json:
@@ -53,12 +53,12 @@ def routes(session: Session) -> APIRouter:
     @router.post("/audit")
     def audit() -> Json:
         report = Auditor(project.space).report()
-        return {"report": report and asdict(report)}
+        return {"report": report and asdict(report) | {"message": for_the_page(report.message)}}
 
     @router.post("/audit/cost")
     def audit_cost(terms: messages.AuditTerms) -> Json:
         proposal = session.propose_audit(terms.max_error)
-        return {"text": str(proposal), "possible": proposal.fewest > 0}
+        return {"text": for_the_page(str(proposal)), "possible": proposal.fewest > 0}
 
     @router.post("/audit/start")
     def start_audit(terms: messages.AuditTerms) -> None:
