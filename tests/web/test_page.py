@@ -168,9 +168,8 @@ def test_type_ahead_finds_one_of_200_classes(tmp_path, visit):
 
 def test_more_like_this_and_doubtful_labels(ada, session):
     files = list(session.project.space.catalogue.files())
-    slip = files[0]
-    labels = {path: truth(path) for path in files[::3]}
-    session.project.label(labels | {slip: next(c for c in COLOURS if c != truth(slip))})
+    odd = {path: next(c for c in COLOURS if c != truth(path)) for path in (files[0], files[-1])}
+    session.project.label({path: truth(path) for path in files[::3]} | odd)
     example = ada.paths()[0]
     ada.press("*")
     expect(ada.page.get_by_text("Most alike first")).to_be_visible()
@@ -179,10 +178,15 @@ def test_more_like_this_and_doubtful_labels(ada, session):
 
     ada.go_to("Progress")
     ada.page.get_by_role("link", name="Worth a second look").click()
-    assert ada.paths()[0] == slip
+    slip, meant = ada.paths()
+    assert {slip, meant} == odd.keys()
     ada.name(truth(slip))
+    ada.page.get_by_role("button", name="Confirm this page").click()
     ada.wait_until_saved()
-    assert human_labels(session.project)[slip] == truth(slip)
+    labels = human_labels(session.project)
+    assert (labels[slip], labels[meant]) == (truth(slip), odd[meant])
+    ada.page.reload()
+    expect(ada.page.locator(".notice")).to_contain_text("No label here is at odds")
 
 
 def test_an_audit_can_be_paused_and_undo_reopens_one_that_a_slip_ended(ada, session):

@@ -152,7 +152,7 @@ export class Board {
     const { columns, cards, selection } = this.grid;
     const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns }[key];
     if (!event.getModifierState("AltGraph") && (event.ctrlKey || event.metaKey || event.altKey)) {
-      if (key !== "a" || event.altKey || this.zoom.isOpen) return;
+      if (key.toLowerCase() !== "a" || event.altKey || this.zoom.isOpen) return;
       selection.set([...cards.keys()]);
     } else if (step) {
       this.#move(step, event.shiftKey);

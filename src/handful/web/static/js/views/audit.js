@@ -149,8 +149,7 @@ function terms(report, onStart, signal) {
     const options = { signal: AbortSignal.any([signal, mine.signal]) };
     const reply = await call("audit/cost", chosen(), options).catch((e) => ({ text: e.message }));
     if (mine !== estimate) return;
-    const wayOut = reply.possible === false && " Choose a looser bound, or label the rest.";
-    fill(cost, reply.text, wayOut);
+    cost.textContent = reply.text;
     start.disabled = !reply.possible;
   };
   form.onsubmit = async (event) => {

@@ -1,12 +1,13 @@
 // Any of the project's images, by source, class and confidence. The address holds the search.
-import { takeAnswers } from "../answers.js";
+import { answerTo, record, takeAnswers } from "../answers.js";
 import { Board, suggestionFor } from "../board.js";
 import { JUNK, byName, shownName } from "../classes.js";
-import { button, fill, h, kbd, link, notice, number, percent } from "../dom.js";
+import { button, count, fill, h, kbd, link, notice, number, percent } from "../dom.js";
 import { on } from "../events.js";
 import { fetchAhead } from "../pictures.js";
 import { scanNotice } from "../scan.js";
 import { call, state } from "../server.js";
+import { toast } from "../toast.js";
 
 const SHOW = {
   all: "All images",
@@ -34,6 +35,7 @@ export function browseView(parent, signal, query) {
   const where = h("span.muted");
   const back = button("", () => turn(-1), "Back");
   const forward = button("", () => turn(1), "Next", kbd("Enter"));
+  const confirm = button("", confirmPage, "Confirm this page");
   const board = new Board({
     heading: (card) => {
       const label = suggestionFor(card);
@@ -45,7 +47,7 @@ export function browseView(parent, signal, query) {
     signal,
   });
   board.actions.append(where, back, forward);
-  fill(board.top, filters(query, show));
+  fill(board.top, filters(query, show, confirm));
   fill(parent, board.element);
 
   async function fetchPage(start) {
@@ -64,6 +66,7 @@ export function browseView(parent, signal, query) {
     const page = (await ready) || (await fetchPage(start).catch(fail));
     if (!page || first !== start) return;
     board.show(page);
+    confirm.disabled = false;
     const end = Math.min(start + size, found.length);
     where.textContent = `${number(start + 1)}–${number(end)} of ${number(total)}`;
     [back.disabled, forward.disabled] = [start === 0, end === found.length];
@@ -76,13 +79,23 @@ export function browseView(parent, signal, query) {
     open(Math.min(Math.max(next, 0), found.length - 1));
   }
 
+  /** A label that is given again is no longer doubted. */
+  function confirmPage() {
+    const given = board.grid.cards
+      .map((card) => ({ card, label: answerTo(card)?.label, how: "human" }))
+      .filter(({ label }) => label);
+    record(given);
+    toast(`Confirmed: ${count(given.length, "label")}`);
+    turn(1);
+  }
+
   function fail(error) {
     if (!signal.aborted) board.say(notice("These cannot be shown", error.message));
   }
 
   // The list is fixed when it is made, so that labelling a page does not shift the next.
   async function search() {
-    back.disabled = forward.disabled = true;
+    back.disabled = forward.disabled = confirm.disabled = true;
     if (!state.fit) return board.say(scanNotice());
     waiting.abort();
     board.say(h("div.notice", {}, h("progress")));
@@ -114,7 +127,7 @@ const filterOf = (query, show) => ({
   like: numbers(query.get("like") ?? ""),
 });
 
-function filters(query, show) {
+function filters(query, show, confirm) {
   const address = (name, value) => {
     const changed = new URLSearchParams(query);
     if (value) changed.set(name, value);
@@ -137,8 +150,7 @@ function filters(query, show) {
     graded && choice("confidence", "Confidence", Object.entries(CONFIDENCES)),
     graded && !query.has("like") && choice("order", "Order", Object.entries(ORDERS)),
     query.has("like") && link("button", address("like", ""), "Most alike first  ✕"),
-    show === "doubtful" &&
-      h("p", {}, "The model's class is above each. Correct a label, or give it again to confirm it."),
+    show === "doubtful" && [h("p", {}, "The model's class is above each."), confirm],
   );
 }
 
