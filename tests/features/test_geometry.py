@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from synthetic import blobs
 
-from handful.features import geometry, neighbours
+from handful.features import blocks, geometry, neighbours
 from handful.features.duplicates import group_duplicates
 from handful.features.geometry import Geometry, neighbour_whitening, smooth_in_place
 from handful.features.geometry_file import cached_geometry
@@ -99,11 +99,16 @@ def test_the_geometry_file_is_reused_unless_it_is_damaged_or_stale(tmp_path, mon
     assert not torch.equal(smoothed(np.flip(features, axis=0), range(1, 241)), first)
 
 
-@pytest.mark.parametrize("half_precision_from", [0, 10_000])
-def test_a_large_pool_grows_without_starting_afresh(monkeypatch, tmp_path, half_precision_from):
-    monkeypatch.setattr(geometry, "_GROWS_FROM", 1000)
-    monkeypatch.setattr(geometry, "_HALF_PRECISION_FROM", half_precision_from)
+@pytest.fixture(params=[0, 2**26], ids=["half", "single"])
+def large(request, monkeypatch):
+    """Pools of a thousand rows count as large, in each precision."""
+    monkeypatch.setattr(geometry, "_UPDATED_FROM", 1000)
+    monkeypatch.setattr(blocks, "_HALF_PRECISION_FROM", request.param)
     monkeypatch.setattr(neighbours, "_POINTS_AT_A_TIME", 500)
+
+
+@pytest.mark.usefixtures("large")
+def test_a_large_pool_grows_without_starting_afresh(tmp_path):
     features, labels = blobs(1500, classes=5)
     old, new = features[labels < 4], np.r_[features[labels == 4][:50], blobs(4, 5, seed=1)[0]]
     pool = FeaturePool(old)
@@ -113,11 +118,32 @@ def test_a_large_pool_grows_without_starting_afresh(monkeypatch, tmp_path, half_
     added = grown.smoothed(torch.arange(1200, 1254))
     assert (added[:50] @ added[0]).min() > 0.8 > (before @ added[0]).max()
     assert (added[50:] * before[:4]).sum(dim=1).min() > 0.8
-    assert grown.extended(features[:200]).geometry.rows_at_first == 1454
+    assert grown.geometry.spare == 120 - 54
+    assert grown.extended(features[:200]).geometry.spare == 145
 
     cached_geometry(tmp_path / "file", pool.rows, pool.unit)
     from_file = cached_geometry(tmp_path / "file", grown.rows, grown.unit)
     assert torch.equal(from_file.smoothed, grown.geometry.smoothed)
+
+
+@pytest.mark.usefixtures("large")
+def test_rows_leave_and_come_back_without_moving_the_others(tmp_path):
+    features = blobs(1200, classes=5)[0]
+    pool = FeaturePool(np.r_[features, features[:10]])  # ten pairs of copies
+
+    def smoothed(rows):
+        found = cached_geometry(tmp_path / "file", rows, pool.unit[rows])
+        assert torch.equal(found.group_of[found.leaders], torch.arange(len(found.leaders)))
+        assert 0 <= found.neighbours.min() <= found.neighbours.max() < len(found.leaders)
+        return found.smoothed[found.group_of].float()
+
+    before = smoothed(pool.rows)
+    left = pool.rows[(pool.rows % 30 != 0) & (pool.rows != 5)]
+    assert torch.equal(smoothed(left), before[left])
+    again = smoothed(pool.rows)
+    assert torch.equal(again[left], before[left])
+    assert (again * before).sum(dim=1).min() > 0.95
+    assert not torch.equal(smoothed(left), before[left])  # over a tenth has now changed
 
 
 @pytest.mark.parametrize("width", [2, 32])

@@ -57,6 +57,14 @@ def test_a_batch_is_distinct_unlabelled_ids_and_leaves_out_the_excluded(name):
     assert ask(learner, 5, exclude=range(ROWS - 1)) == [ROWS - 1]
 
 
+def test_a_pool_large_enough_for_half_precision_works_too(name, monkeypatch):
+    monkeypatch.setattr("handful.features.blocks._HALF_PRECISION_FROM", 0)
+    learner = taught(name, range(12))
+    assert learner.pool.unit.dtype == torch.float16
+    ask(learner, 7)
+    assert learner.predict_proba(FEATURES[:3]).sum(axis=1) == pytest.approx(1)
+
+
 def test_the_same_seed_gives_the_same_batch_whatever_the_global_state(name):
     torch.manual_seed(1)
     learner = taught(name, range(12), seed=5)

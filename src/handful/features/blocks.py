@@ -8,6 +8,13 @@ from torch import Tensor
 BLOCK_CELLS = 1 << 21
 """Numbers in one block's intermediate result: 8 MB in float32, which stays in a CPU's cache."""
 
+_HALF_PRECISION_FROM = 1 << 26
+
+
+def precision_for(rows: int, width: int) -> torch.dtype:
+    """Unit vectors are kept in half precision once they would take 256 MB in float32."""
+    return torch.float16 if rows * width >= _HALF_PRECISION_FROM else torch.float32
+
 
 def block_rows(width: int) -> int:
     """How many rows of `width` numbers make a block."""

@@ -13,7 +13,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from handful.features.blocks import map_blocks, sample
+from handful.features.blocks import map_blocks, precision_for, sample
 from handful.features.duplicates import group_duplicates
 from handful.features.neighbours import Neighbours, nearest, neighbour_graph, without_self
 from handful.features.products import inner_products
@@ -26,9 +26,8 @@ _ONE_SIDED = 0.1
 """The weight of a link that only one end has. Such links lead to hubs and across classes."""
 _SMOOTHING_STEPS = 16
 _COLUMNS_AT_A_TIME = 32
-_HALF_PRECISION_FROM = 200_000
-_GROWS_FROM, _MAX_GROWTH = 50_000, 1.1
-"""A pool this large takes in a tenth more rows before its geometry is found afresh."""
+_UPDATED_FROM, _MAX_TURNOVER = 50_000, 0.1
+"""In a pool this large, a tenth of the rows may come or go before its geometry is found afresh."""
 _WHITENING_NEIGHBOURS = 10
 _WHITENING_SAMPLE = 20_000
 _WHITENING_FLOOR = 0.3
@@ -48,12 +47,12 @@ class Geometry:
     lengths: Tensor
     """Of the smoothed points, before they were scaled."""
     neighbours: Tensor
-    """Each group's nearest groups; itself, if it is the only one."""
+    """Each group's nearest groups, with itself in place of any that are missing."""
     reach: Tensor
     """Each group's cosine to its farthest neighbour."""
     smoothing: Tensor
-    rows_at_first: Tensor
-    """The pool's size before it grew."""
+    spare: Tensor
+    """How many more rows may come or go."""
 
     @classmethod
     def of(cls, unit: Tensor, whiten: bool = True, smoothing: float = SMOOTHING) -> Self:
@@ -62,7 +61,7 @@ class Geometry:
         if whiten and len(leaders) > 1:
             whitening = neighbour_whitening(unit, leaders, leaders[graph.rows])
         points = _whitened(unit, leaders, whitening)
-        graph = Neighbours(-points.new_ones(1, 1), leaders.new_zeros(1, 1))
+        graph = Neighbours(-whitening.new_ones(1, 1), leaders.new_zeros(1, 1))
         if len(leaders) > 1:
             graph = neighbour_graph(points, _neighbour_count(len(points)))
             smooth_in_place(points, graph, smoothing)
@@ -75,8 +74,8 @@ class Geometry:
             lengths=lengths,
             neighbours=graph.rows,
             reach=graph.cosines[:, -1].clone(),
-            smoothing=unit.new_tensor(smoothing),
-            rows_at_first=leaders.new_tensor(len(unit)),
+            smoothing=lengths.new_tensor(smoothing),
+            spare=leaders.new_tensor(_MAX_TURNOVER * len(unit) * (len(unit) >= _UPDATED_FROM)),
         )
 
     def place(self, new: Tensor, unit: Tensor) -> Tensor:
@@ -84,27 +83,54 @@ class Geometry:
         pool = _whitened(unit, self.leaders, self.whitening)
 
         def place_block(block: Tensor) -> Tensor:
-            own = F.normalize(inner_products(block, self.whitening))
+            own = F.normalize(inner_products(block.float(), self.whitening))
             cosines, rows = nearest(own, pool, self.neighbours.shape[1])
             shares = F.normalize(_link_weights(cosines, cosines >= self.reach[rows]), p=1)
             return F.normalize(torch.lerp(own, self._pull(rows, shares), self.smoothing))
 
         return map_blocks(place_block, new, new.shape[1])
 
-    def can_grow_to(self, n_rows: int) -> bool:
-        first = int(self.rows_at_first)
-        return first >= _GROWS_FROM and len(self.group_of) < n_rows <= _MAX_GROWTH * first
+    def can_follow(self, changes: int) -> bool:
+        return changes <= int(self.spare)
 
-    def grown(self, unit: Tensor) -> Self:
-        """For a pool with more rows at its end. They are smoothed, and the old ones stay put.
+    def followed(self, unit: Tensor, places: Tensor) -> Self:
+        """For the pool `unit`, in which each old row has its place in `places`, or -1.
 
-        New rows are each other's neighbours too, so a new class keeps to itself.
+        New rows are smoothed, and the old ones stay put.
         """
-        n_rows, n_groups = len(self.group_of), len(self.leaders)
-        groups = group_duplicates(unit[n_rows:], _NEIGHBOURS)
-        leaders = torch.cat([self.leaders, n_rows + groups.leaders])
+        known = self._moved(places, len(unit))
+        new = (known.group_of < 0).nonzero()[:, 0]
+        changes = len(new) + int((places < 0).sum())
+        return replace(known._grown(unit, new) if len(new) else known, spare=self.spare - changes)
+
+    def _moved(self, places: Tensor, n_rows: int) -> Self:
+        """Without the groups that have no row left. A new row is in the group -1."""
+        stays = places >= 0
+        rows, groups = places[stays], self.group_of[stays]
+        leaders = torch.full_like(self.leaders, n_rows).scatter_reduce_(0, groups, rows, "amin")
+        kept = leaders < n_rows
+        numbers = torch.where(kept, kept.cumsum(0) - 1, -1)
+        group_of = rows.new_full((n_rows,), -1).index_put_((rows,), numbers[groups])
+        if kept.all():
+            return replace(self, leaders=leaders, group_of=group_of)
+        neighbours = numbers[self.neighbours[kept]]
+        return replace(
+            self,
+            leaders=leaders[kept],
+            group_of=group_of,
+            smoothed=self.smoothed[kept],
+            lengths=self.lengths[kept],
+            neighbours=torch.where(neighbours < 0, numbers[kept, None], neighbours),
+            reach=self.reach[kept],
+        )
+
+    def _grown(self, unit: Tensor, new: Tensor) -> Self:
+        """New rows are each other's neighbours too, so a new class keeps to itself."""
+        n_groups = len(self.leaders)
+        groups = group_duplicates(unit[new], _NEIGHBOURS)
+        leaders = torch.cat([self.leaders, new[groups.leaders]])
         points = _whitened(unit, leaders, self.whitening)
-        own = points[n_groups:].to(unit, copy=True)
+        own = points[n_groups:].to(torch.float32, copy=True)
         places = torch.arange(n_groups, len(leaders), device=unit.device)
         cosines, rows = without_self(nearest(own, points, self.neighbours.shape[1] + 1), places)
         del points
@@ -122,7 +148,7 @@ class Geometry:
         return replace(
             self,
             leaders=leaders,
-            group_of=torch.cat([self.group_of, n_groups + groups.group_of]),
+            group_of=self.group_of.index_put((new,), n_groups + groups.group_of),
             smoothed=torch.cat([self.smoothed, F.normalize(smoothed).to(self.smoothed)]),
             lengths=torch.cat([self.lengths, smoothed.norm(dim=1)]),
             neighbours=torch.cat([self.neighbours, rows]),
@@ -141,9 +167,9 @@ def neighbour_whitening(unit: Tensor, rows: Tensor, neighbours: Tensor) -> Tenso
     """The inverse square root of the scatter of differences between rows and their neighbours."""
     everyone = torch.arange(len(rows), device=unit.device)
     drawn = sample(everyone, _WHITENING_SAMPLE, torch.Generator().manual_seed(0))
-    scatter = unit.new_zeros(unit.shape[1], unit.shape[1])
+    scatter = torch.zeros(unit.shape[1], unit.shape[1], device=unit.device)
     for others in neighbours[drawn, :_WHITENING_NEIGHBOURS].T:
-        differences = (unit[rows[drawn]] - unit[others]).T.contiguous()
+        differences = (unit[rows[drawn]].float() - unit[others]).T.contiguous()
         scatter += inner_products(differences, differences)
     variances, directions = torch.linalg.eigh(scatter)
     scales = (variances / variances.mean().clamp(min=1e-12) + _WHITENING_FLOOR).rsqrt()
@@ -188,9 +214,9 @@ def _symmetric_links(graph: Neighbours) -> tuple[Tensor, Tensor, Tensor]:
 
 
 def _whitened(unit: Tensor, rows: Tensor, whitening: Tensor) -> Tensor:
-    precision = torch.float16 if len(rows) >= _HALF_PRECISION_FROM else unit.dtype
+    precision = precision_for(len(rows), unit.shape[1])
     return map_blocks(
-        lambda block: F.normalize(inner_products(unit[block], whitening)).to(precision),
+        lambda block: F.normalize(inner_products(unit[block].float(), whitening)).to(precision),
         rows,
         unit.shape[1],
     )

@@ -4,6 +4,7 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import safetensors.torch
 import torch
 from safetensors import SafetensorError
@@ -12,17 +13,22 @@ from torch import Tensor
 from handful.atomic import atomic_path
 from handful.features.geometry import Geometry
 
-_METHOD = 4
+_METHOD = 5
 """Raise this when `Geometry.of` changes, so that older files are made again."""
 
 
 def cached_geometry(path: Path, keys: Tensor, unit: Tensor) -> Geometry:
-    """For rows that `keys` identify. A file that is damaged or is of other rows is replaced."""
-    known = _read(path, keys, unit.device)
-    if known is not None and len(known.group_of) == len(keys):
+    """For rows that `keys` identify. A file that is damaged or is of other rows is updated."""
+    known, stored = _read(path, unit.device)
+    if known is not None and torch.equal(stored, keys):
         return known
-    grows = known is not None and known.can_grow_to(len(keys))
-    geometry = known.grown(unit) if known is not None and grows else Geometry.of(unit)
+    _, was, now = np.intersect1d(stored, keys, assume_unique=True, return_indices=True)
+    if known is not None and known.can_follow(len(stored) + len(keys) - 2 * len(now)):
+        places = np.full(len(stored), -1)
+        places[was] = now
+        geometry = known.followed(unit, torch.as_tensor(places, device=unit.device))
+    else:
+        geometry = Geometry.of(unit)
     # With no duplicates the leaders are `group_of` itself, which safetensors will not store twice.
     tensors = vars(geometry) | {"leaders": geometry.leaders.clone(), "keys": keys}
     tensors["checksum"] = torch.tensor(_checksum(tensors))
@@ -31,17 +37,14 @@ def cached_geometry(path: Path, keys: Tensor, unit: Tensor) -> Geometry:
     return geometry
 
 
-def _read(path: Path, keys: Tensor, device: torch.device) -> Geometry | None:
-    """The stored geometry, if it is sound and its rows are the first of `keys`."""
-    try:
+def _read(path: Path, device: torch.device) -> tuple[Geometry | None, Tensor]:
+    """The stored geometry, if it is sound, and the keys of its rows."""
+    with suppress(OSError, SafetensorError, KeyError):
         tensors = safetensors.torch.load_file(path)
-        sound = int(tensors.pop("checksum")) == _checksum(tensors)
-        stored = tensors.pop("keys")
-    except (OSError, SafetensorError, KeyError):
-        return None
-    if not sound or not torch.equal(stored, keys[: len(stored)]):
-        return None
-    return Geometry(**{name: tensor.to(device) for name, tensor in tensors.items()})
+        if int(tensors.pop("checksum")) == _checksum(tensors):
+            keys = tensors.pop("keys")
+            return Geometry(**{name: tensor.to(device) for name, tensor in tensors.items()}), keys
+    return None, torch.empty(0, dtype=torch.long)
 
 
 def _checksum(tensors: dict[str, Tensor]) -> int:

@@ -26,8 +26,11 @@ def kmeans(points: Tensor, k: int, generator: torch.Generator) -> Tensor:
 
 
 def euclidean(points: Tensor) -> Distances:
-    norms = torch.linalg.vector_norm(points, dim=1).square()
-    return lambda a, b: squared_distances(inner_products(points[a], points[b]), norms[a], norms[b])
+    """Between `points`, which may be in half precision."""
+    norms = map_blocks(lambda block: block.float().norm(dim=1).square(), points, points.shape[1])
+    return lambda a, b: squared_distances(
+        inner_products(points[a].float(), points[b].float()), norms[a], norms[b]
+    )
 
 
 def squared_distances(products: Tensor, norms_down: Tensor, norms_across: Tensor) -> Tensor:

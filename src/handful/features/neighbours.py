@@ -36,7 +36,7 @@ def nearest(queries: Tensor, points: Tensor, k: int) -> Neighbours:
             found = _best_of(found, Neighbours(cosines, start + rows))
         return found
     points = points.float()
-    blocks = queries.split(max(block_rows(len(points)), _FEWEST_QUERIES))
+    blocks = queries.split(max(block_rows(max(points.shape)), _FEWEST_QUERIES))
     tops = [inner_products(block.float(), points).topk(k) for block in blocks]
     return Neighbours(torch.cat([t.values for t in tops]), torch.cat([t.indices for t in tops]))
 

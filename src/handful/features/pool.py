@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from handful.errors import InputError
-from handful.features.blocks import block_rows, map_blocks
+from handful.features.blocks import block_rows, map_blocks, precision_for
 from handful.features.device import choose_device
 from handful.features.geometry import Geometry
 
@@ -49,6 +49,8 @@ class FeaturePool(Pool):
     With few columns, the distance from the centre tells as much as the direction does. Such
     features get a constant extra column first, so that scaling loses nothing.
 
+    A large pool keeps `unit` in half precision; `take` always gives float32.
+
     Args:
         origin: The pool that this one is `like`.
         find_geometry: Given the unit features, when their geometry is first needed.
@@ -76,15 +78,13 @@ class FeaturePool(Pool):
                 f"These features have {matrix.shape[1]} columns, "
                 f"but the pool's have {len(self.centre)}."
             )
-        self.unit = map_blocks(self._centred, matrix, matrix.shape[1])
-        self._lengths = torch.linalg.vector_norm(self.unit, dim=1, keepdim=True)
-        self.unit /= self._lengths.clamp(min=1e-12)
+        self.unit, self._lengths = self._scaled(matrix)
 
     def __len__(self) -> int:
         return len(self.unit)
 
     def take(self, rows: Tensor) -> Tensor:
-        return self.unit[rows]
+        return self.unit[rows].float()
 
     def like(self, inputs: Any) -> Self:
         return type(self)(
@@ -93,14 +93,14 @@ class FeaturePool(Pool):
 
     def extended(self, inputs: Any) -> Self:
         more = self.like(inputs)
+        known: Geometry | None = vars(self).get("geometry")
         grown = copy.copy(self)
-        grown.unit = torch.cat([self.unit, more.unit])
+        grown.unit = torch.cat([self.unit, more.unit.to(self.unit)])
         grown._lengths = torch.cat([self._lengths, more._lengths])
-        known: Geometry | None = vars(grown).pop("geometry", None)
-        if known is not None and known.can_grow_to(len(grown)):
-            grown.geometry = known.grown(grown.unit)
+        if known is not None and known.can_follow(len(more)):
+            grown.geometry = known.followed(grown.unit, self.rows)
             return grown
-        features = grown.unit.mul_(grown._lengths)[:, : len(self.centre)].add_(self.centre)
+        features = grown.unit.float().mul_(grown._lengths)[:, : len(self.centre)].add_(self.centre)
         whole = type(self)(features, self.device)
         whole._columns = self._columns
         return whole
@@ -134,6 +134,18 @@ class FeaturePool(Pool):
             return self.centre.new_empty(0)
         spread = (matrix.to(self.centre) - self.centre).square().sum() / max(len(matrix), 1)
         return spread.sqrt()[None]
+
+    def _scaled(self, matrix: Tensor) -> tuple[Tensor, Tensor]:
+        """Unit rows, and the lengths that they had."""
+        shape = len(matrix), len(self.centre) + len(self.lift)
+        unit = self.centre.new_empty(shape, dtype=precision_for(*shape))
+        lengths = self.centre.new_empty(len(matrix), 1)
+        blocks = (whole.split(block_rows(shape[1])) for whole in (matrix, unit, lengths))
+        for given, scaled, length in zip(*blocks, strict=True):
+            centred = self._centred(given)
+            torch.linalg.vector_norm(centred, dim=1, keepdim=True, out=length)
+            scaled.copy_(centred.div_(length.clamp(min=1e-12)))
+        return unit, lengths
 
     def _centred(self, block: Tensor) -> Tensor:
         centred = block.to(self.centre) - self.centre

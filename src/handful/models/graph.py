@@ -72,13 +72,13 @@ class GraphModel(Model[FeaturePool]):
     def class_logits(self, pool: FeaturePool, rows: Tensor) -> Tensor:
         """Among the real classes."""
         if (head := self._head) is None:
-            return pool.unit.new_zeros(len(rows), 1)
+            return torch.zeros(len(rows), 1, device=pool.device)
         return _by_block(lambda block: head.logits(self.embeddings(pool, block)), pool, rows)
 
     def real_logits(self, pool: FeaturePool, rows: Tensor) -> Tensor:
         """The log-odds of not being junk."""
         if (gate := self._gate) is None:
-            return pool.unit.new_full((len(rows),), torch.inf)
+            return torch.full((len(rows),), torch.inf, device=pool.device)
         return _by_block(lambda block: gate.logits(pool.smoothed(block)), pool, rows)
 
     def _learn_from_pool(

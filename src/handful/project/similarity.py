@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch
 
 from handful.errors import NotReadyError
+from handful.features.neighbours import nearest
 from handful.project.learning import EmbeddedImages
 
 
@@ -13,16 +14,16 @@ def most_like(images: EmbeddedImages, examples: Sequence[int], n: int) -> list[i
     rows = list(images.rows(examples).values())
     if not rows:
         raise NotReadyError("This image has no features yet. Try again when the scan is further.")
-    unit = images.pool.unit
-    closeness = (unit @ unit[rows].T).amax(dim=1)
-    nearest = closeness.topk(min(n, len(unit))).indices.cpu().numpy()
-    return [int(image) for image in images.ids[nearest]]
+    pool = images.pool
+    closeness = nearest(pool.unit, pool.unit[rows], 1).cosines[:, 0]
+    closest = closeness.topk(min(n, len(pool))).indices.cpu().numpy()
+    return [int(image) for image in images.ids[closest]]
 
 
 def alike_together(images: EmbeddedImages, chosen: Sequence[int]) -> list[int]:
     """A page of images in an order that puts each beside one that looks like it."""
     rows = images.rows(chosen)
-    unit = images.pool.unit[list(rows.values())]
+    unit = images.pool.unit[list(rows.values())].float()
     closeness = unit @ unit.T
     order = [0] if rows else []
     while len(order) < len(rows):
