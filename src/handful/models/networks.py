@@ -88,7 +88,7 @@ def build_trunk(
             trunk.width = trunk.eval()(example).shape[1]
     except RuntimeError as error:
         raise InputError(f"{name} cannot take images of this size; set a larger one.") from error
-    return trunk.to(pool.device, memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
+    return trunk.to(pool.device)
 
 
 def check_network(name: str, on_images: bool) -> None:

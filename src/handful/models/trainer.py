@@ -18,11 +18,14 @@ from handful.errors import InputError
 from handful.features.backbone import has_bfloat16
 from handful.models.augment import augment
 from handful.models.batches import Batch, Feed
+from handful.models.cuda_graph import Replayed
 from handful.progress import Progress, silent
 
 _PLATEAU_EPOCHS = 5
 _PLATEAU_FACTOR = 0.1
 _SGD_MOMENTUM = 0.9
+_COMPILED_FORMS = 64
+"""Of one loss, for other networks and shapes. Past torch's own 8, it would run uncompiled."""
 
 _progress: ContextVar[Progress] = ContextVar("progress", default=silent)
 
@@ -49,6 +52,10 @@ class Training:
     """Mirror half of the images. It helps with photographs, and harms text and digits."""
     bfloat16: bool = False
     """Compute in bfloat16, where the chip has it."""
+    compile: bool = False
+    """Compile each loss and its gradient with `torch.compile`. It pays only in a long training."""
+    cuda_graph: bool = False
+    """On a CUDA GPU, record the step once and replay it."""
 
     def __post_init__(self) -> None:
         least = {"batch_size": 2, "epochs": 1, "max_steps": 1, "patience": 1}
@@ -63,6 +70,9 @@ class Training:
     def precision(self, device: torch.device) -> torch.autocast:
         enabled = self.bfloat16 and has_bfloat16(device)
         return torch.autocast(device.type, torch.bfloat16, enabled, cache_enabled=False)
+
+    def replays_on(self, device: torch.device) -> bool:
+        return self.cuda_graph and device.type == "cuda"
 
 
 class Objective(NamedTuple):
@@ -88,6 +98,7 @@ class Step:
     def __init__(self, objectives: Sequence[Objective], training: Training) -> None:
         self._objectives = objectives
         self._training = training
+        self._losses = [_compiled(x.loss) if training.compile else x.loss for x in objectives]
         self._parameters = [
             [weight for weight in objective.module.parameters() if weight.requires_grad]
             for objective in objectives
@@ -104,12 +115,12 @@ class Step:
         """Learn from one batch of each feed, and return the first objective's loss."""
         augmented = [self._augmented(batch) for batch in batches]
         losses = []
-        for objective, parameters, optimizer in zip(
-            self._objectives, self._parameters, self._optimizers, strict=True
+        for loss_of, parameters, optimizer in zip(
+            self._losses, self._parameters, self._optimizers, strict=True
         ):
             optimizer.zero_grad()
             with self._training.precision(self._device):
-                loss = objective.loss(*augmented)
+                loss = loss_of(*augmented)
             loss.backward(inputs=parameters)
             optimizer.step()
             losses.append(loss.detach())
@@ -125,7 +136,23 @@ class Step:
         decay = self._training.weight_decay
         if self._training.optimizer == "sgd":
             return torch.optim.SGD(parameters, rate, _SGD_MOMENTUM, weight_decay=decay, fused=True)
-        return torch.optim.Adam(parameters, rate, weight_decay=decay, fused=True)
+        replayed = self._training.replays_on(self._device)  # SGD needs no telling
+        return torch.optim.Adam(
+            parameters, rate, weight_decay=decay, fused=True, capturable=replayed
+        )
+
+
+def _compiled(loss: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """torch finds the kernels again when a later round brings a new network of the same form."""
+    from torch._dynamo import config
+
+    compiled = torch.compile(loss, dynamic=False)
+
+    def call(*batches: Batch) -> Tensor:
+        with config.patch(recompile_limit=_COMPILED_FORMS):
+            return compiled(*batches)
+
+    return call
 
 
 def train(
@@ -140,7 +167,9 @@ def train(
     training loss and nothing stops early.
     """
     modules = nn.ModuleList(objective.module for objective in objectives)
-    step = Step(objectives, training)
+    modules.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    step, device = Step(objectives, training), feeds[0].pool.device
+    learn = Replayed(step, device) if training.replays_on(device) else step
     steps = training.steps_per_epoch(len(feeds[0].rows))
     history: list[Epoch] = []
     best, best_weights, stale, factor = math.inf, None, 0, 1.0
@@ -152,7 +181,7 @@ def train(
             if training.schedule == "cosine":
                 factor = (1 + math.cos(math.pi * (epoch + index / steps) / training.epochs)) / 2
             step.scale_rates(factor)
-            losses.append(step(*map(Feed.batch, feeds, places)))
+            losses.append(learn(*map(Feed.batch, feeds, places)))
         modules.eval()
 
         loss = float(torch.stack(losses).float().mean())
