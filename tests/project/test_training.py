@@ -6,12 +6,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 import safetensors.numpy
+import timm
 from PIL import Image
 from sample_images import draw, make_project
 
 import handful
 from handful import JUNK, TrainedModel
 from handful.errors import InputError
+from handful.models import trainer
 
 PATHS = [f"{number:03}.png" for number in range(120)]
 CLASSES = ["=red", "blü"]
@@ -81,6 +83,37 @@ def test_other_networks_and_methods_give_working_models(project, unseen, tmp_pat
     project.train(tmp_path / "model", network, method, epochs=25)
     labels = [p.label for p in TrainedModel(tmp_path / "model").predict(unseen)]
     assert labels == CLASSES * 10
+
+
+@pytest.fixture
+def small_timm(monkeypatch):
+    """Every timm name gives a tiny residual network, with no weights to download."""
+    create = timm.create_model
+    monkeypatch.setattr(timm, "create_model", lambda *_, **rest: create("test_resnet", **rest))
+
+
+@pytest.mark.usefixtures("small_timm")
+@pytest.mark.parametrize("method", ["auto", "triplet-al"])
+def test_a_timm_network_gives_a_working_model(project, unseen, tmp_path, method):
+    card = project.train(tmp_path / "model", "resnet18", method, epochs=1).card
+    assert (card.trunk, card.method) == ("resnet18", method)
+    assert [p.label for p in TrainedModel(tmp_path / "model").predict(unseen)] == CLASSES * 10
+
+
+@pytest.mark.parametrize("method", ["auto", "open-set"])
+def test_size_and_epochs_mean_the_same_in_each_method(project, tmp_path, monkeypatch, method):
+    sizes = []
+
+    def step(_, batch):
+        sizes.append(len(batch.inputs))
+        return batch.inputs.mean()
+
+    monkeypatch.setattr(trainer.Step, "__call__", step)
+    project.train(tmp_path / "model", "lenet5", method, epochs=3, size=224)
+    assert len(sizes) == 3 * 4  # 120 images, in batches of 32 at this size
+    assert max(sizes) <= 32
+    weights = safetensors.numpy.load_file(tmp_path / "model" / "model.safetensors")
+    assert (120, 16 * 53**2) in [weight.shape for weight in weights.values()]
 
 
 def test_taught_junk_is_predicted_as_junk(tmp_path, unseen):

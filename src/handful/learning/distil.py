@@ -1,6 +1,7 @@
 """A model to take away: one network that needs neither the pool nor its graph."""
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -10,8 +11,8 @@ from handful.features.image_pool import ImagePool
 from handful.features.pool import Pool
 from handful.learning.learner import ActiveLearner
 from handful.models.abilities import TorchClassifier
+from handful.models.network_model import NetworkModel
 from handful.models.student import Student
-from handful.models.trainer import Training
 from handful.models.variational import VariationalModel
 
 METHODS = ("auto", "triplet-al", "open-set")
@@ -22,6 +23,7 @@ class Recipe(NamedTuple):
     network: str | None = None
     """A trunk to train end to end. Without one, a head is trained on the learner's features."""
     epochs: int | None = None
+    """Each has the steps of a pass over the whole pool, however few rows a method trains on."""
 
 
 def check_method(method: str) -> None:
@@ -51,11 +53,11 @@ def teach_student(student: Student, learner: ActiveLearner, pool: Pool, rows: Te
 
 def _from_pseudo_labels(learner: ActiveLearner, pool: Pool, recipe: Recipe) -> TorchClassifier:
     if isinstance(pool, ImagePool):
-        student = Student(network=recipe.network, balanced=True, batch_size=_batch_size(pool))
+        student = Student(network=recipe.network, balanced=True)
     else:
         student = Student(network="mlp", balanced=True, dropout=0.2, rate=2e-3, batch_size=256)
         student.epochs, student.min_steps, student.max_steps = 15, 600, 3_000
-    _set_epochs(student, recipe)
+    _adapt(student, pool, recipe)
     teach_student(student, learner, pool, pool.rows)
     return student
 
@@ -64,8 +66,8 @@ def _triplet_al(learner: ActiveLearner, pool: Pool, recipe: Recipe) -> TorchClas
     from handful.learning.triplet_al import default_model, triplet_al
 
     model = default_model(pool, recipe.network)
-    _set_epochs(model.student, recipe)
-    _set_epochs(model.teacher, recipe)
+    _adapt(model.student, pool, recipe)
+    _adapt(model.teacher, pool, recipe)
     fitted = triplet_al(pool, learner.answers, model=model, seed=learner.seed).learner.model
     assert isinstance(fitted, TorchClassifier)
     return fitted
@@ -74,16 +76,16 @@ def _triplet_al(learner: ActiveLearner, pool: Pool, recipe: Recipe) -> TorchClas
 def _open_set(learner: ActiveLearner, pool: Pool, recipe: Recipe) -> TorchClassifier:
     """The open-set paper's best variant. As in the paper, it learns from answers alone."""
     model = VariationalModel(network=recipe.network, decoder=True, balanced=True)
-    _set_epochs(model, recipe)
+    _adapt(model, pool, recipe)
     model.fit(pool, learner.examples, learner.seed)
     return model
 
 
-def _set_epochs(training: Training, recipe: Recipe) -> None:
+def _adapt(model: NetworkModel[Any], pool: Pool, recipe: Recipe) -> None:
+    if isinstance(pool, ImagePool):
+        model.size = pool.size
+        # Large images take too much memory at the usual 128.
+        model.batch_size = min(max(128 * 112**2 // pool.size**2, 16), 128)
     if recipe.epochs is not None:
-        training.epochs, training.min_steps, training.max_steps = recipe.epochs, 0, None
-
-
-def _batch_size(pool: ImagePool) -> int:
-    """Large images take too much memory at the usual 128."""
-    return min(max(128 * 112**2 // pool.size**2, 16), 128)
+        steps = recipe.epochs * math.ceil(len(pool) / model.batch_size)
+        model.epochs, model.min_steps, model.max_steps = recipe.epochs, steps, steps
