@@ -50,7 +50,6 @@ def test_from_no_labels_to_an_audited_export(tmp_path, visit):
             ada.turn()
         expect(page.locator(".outcome")).to_contain_text("with 95% confidence at most 20%")
 
-        ada.wait_until_saved()
         ada.go_to("Export")
         with page.expect_download() as download:
             page.get_by_role("button", name="Export").click()

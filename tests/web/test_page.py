@@ -1,7 +1,7 @@
 """What a person does at the page, in Chromium."""
 
 from playwright.sync_api import expect
-from sample_images import human_labels
+from sample_images import human_labels, read_rows
 from web.driver import COLOURS, paint_folder, running, serving, truth, wait_until
 
 from handful import JUNK, Project
@@ -206,6 +206,21 @@ def test_an_audit_can_be_paused_and_undo_reopens_one_that_a_slip_ended(ada, sess
     expect(page.locator(".outcome")).to_contain_text("No promise")
     ada.press("Control+z")
     expect(page.get_by_text("to go")).to_be_visible()
+
+
+def test_an_export_waits_for_answers_that_are_on_their_way(ada):
+    page, first, held = ada.page, ada.paths()[0], []
+    page.route("**/api/answers", lambda route: held.append(route))
+    page.evaluate("AbortSignal.timeout = () => undefined")  # however long the answer is held
+    ada.name("late")
+    ada.go_to("Export")
+    page.get_by_role("button", name="Export").click()
+    expect(page.get_by_role("button", name="Exporting")).to_be_visible()
+    wait_until(lambda: page.evaluate("true") and held)  # a call lets Playwright run the handler
+    with page.expect_download() as download:
+        held.pop().continue_()
+    labels = {row["path"]: row["label"] for row in read_rows(download.value.path())}
+    assert labels[first] == "late"
 
 
 def test_a_failed_scan_is_explained_and_can_be_tried_again(tmp_path, visit):

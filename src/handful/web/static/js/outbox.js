@@ -5,6 +5,7 @@ import { Refusal, callBriefly, me, newToken, pause, state, takeState } from "./s
 import { toast } from "./toast.js";
 
 const RETRY_MS = 500;
+const LOOK_AGAIN_MS = 50;
 
 const queue = [];
 let sending = false;
@@ -14,6 +15,14 @@ let lastTime = 0;
 export let obstacle = null;
 
 export const unsaved = () => queue.length;
+
+/** Resolves once every action is on disk, and rejects if one cannot get there for now. */
+export async function allSaved() {
+  while (queue.length) {
+    if (obstacle) throw new Error("Some answers are not saved yet. Try again when they are.");
+    await pause(LOOK_AGAIN_MS);
+  }
+}
 
 const prefix = () => `outbox ${state.project} `;
 

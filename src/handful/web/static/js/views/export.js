@@ -1,7 +1,7 @@
 // Take the labels away.
 import { fill, h, link, number } from "../dom.js";
 import { follow } from "../follow.js";
-import { unsaved } from "../outbox.js";
+import { allSaved } from "../outbox.js";
 import { call } from "../server.js";
 
 const FORMATS = {
@@ -54,8 +54,8 @@ export function exportView(parent, signal) {
     event.preventDefault();
     [submit.disabled, submit.textContent] = [true, "Exporting…"];
     try {
-      if (unsaved()) throw new Error("Some answers are not saved yet. Export when they are.");
       const wanted = { format: form.elements.format.value, include_predicted: guesses.checked };
+      await allSaved();
       fill(result, exported(await call("export", wanted)));
     } catch (error) {
       fill(
