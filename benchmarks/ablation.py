@@ -28,7 +28,7 @@ VARIANTS = {
     "`auto`": Variant(),
     "no whitening": Variant(geometry={"whiten": False}),
     "no smoothing": Variant(geometry={"smoothing": 0.0}),
-    "no plain features": Variant(model={"plain_weight": 0.0}),
+    "no blending: smoothed features alone": Variant(model={"plain_share": 0.0}),
     "no self-training": Variant(model={"self_train": False}),
     "no evening out": Variant(model={"even_out": False}),
     "exploring in the first round only": Variant(strategy=ExploringOnce()),

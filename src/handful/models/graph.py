@@ -11,6 +11,7 @@ from torch import Tensor
 from handful.features.blocks import map_blocks, sample
 from handful.features.pool import FeaturePool
 from handful.models.base import Examples, Model
+from handful.models.blend import Blend
 from handful.models.estimator import EstimatorHead
 from handful.models.junk import JunkGate
 from handful.models.logistic import Head, balancing_weights, fit_logistic
@@ -31,8 +32,8 @@ class GraphModel(Model[FeaturePool]):
 
     head: Any = None
     """A scikit-learn classifier, in place of logistic regression and its self-training."""
-    plain_weight: float = 0.6
-    """The head sees plain features beside the smoothed, for classes that cut across clusters."""
+    plain_share: float | None = None
+    """From 0, for smoothed features, to 1, for plain ones. By default the answers decide."""
     self_train: bool = True
     even_out: bool = True
 
@@ -45,20 +46,25 @@ class GraphModel(Model[FeaturePool]):
             self._gate = JunkGate(pool.smoothed(examples.rows), is_junk, generator)
         self._head: Head | EstimatorHead | None = None
         self._sharpness = 1.0
+        rows, classes = examples.rows[~is_junk], examples.targets[~is_junk]
+        if self.plain_share is None:
+            self.blend = Blend.fit(pool, rows, classes, generator)
+        else:
+            self.blend = Blend(self.plain_share)
         if self._n_real < 2:
             return
-        inputs = self.embeddings(pool, examples.rows[~is_junk])
+        inputs = self.embeddings(pool, rows)
         if self.head is not None:
-            self._head = EstimatorHead(self.head, inputs, examples.targets[~is_junk], seed)
+            self._head = EstimatorHead(self.head, inputs, classes, seed)
             return
-        targets = F.one_hot(examples.targets[~is_junk], self._n_real).float()
+        targets = F.one_hot(classes, self._n_real).float()
         head = fit_logistic(inputs, targets, balancing_weights(targets), _C)
         self._head = self._learn_from_pool(head, pool, inputs, targets, generator)
         # With few answers, the penalty leaves the head far less sure than it is right.
         self._sharpness = 1 + 1.5 * _pools_share(targets)
 
     def embeddings(self, pool: FeaturePool, rows: Tensor) -> Tensor:
-        return torch.cat([pool.smoothed(rows), pool.take(rows).mul_(self.plain_weight)], dim=1)
+        return self.blend.features(pool, rows)
 
     def probabilities(self, pool: FeaturePool, rows: Tensor) -> Tensor:
         real = (self._sharpness * self.class_logits(pool, rows)).softmax(dim=1)
@@ -91,7 +97,7 @@ class GraphModel(Model[FeaturePool]):
     ) -> Head:
         size = max(_POOL_SAMPLE, _POOL_SAMPLE_A_CLASS * self._n_real)
         rows = sample(pool.geometry.leaders, size, generator)
-        points, width = self.embeddings(pool, rows), pool.unit.shape[1]
+        points = self.embeddings(pool, rows)
         realness = self.real_logits(pool, rows).sigmoid().clamp(min=1e-6)
 
         def evened(head: Head) -> Head:
@@ -101,14 +107,13 @@ class GraphModel(Model[FeaturePool]):
 
         if self.self_train:
             own = discriminant(
-                torch.cat([points, inputs])[:, :width],
+                torch.cat([points, inputs]),
                 torch.cat([pseudo_targets(evened(head).logits(points), realness), targets]),
             )
-            scale = head.logits(points).std() / own.logits(points[:, :width]).std().clamp(min=1e-6)
+            scale = head.logits(points).std() / own.logits(points).std().clamp(min=1e-6)
             share = _pools_share(targets)
             head = Head(
-                head.weight.lerp(F.pad(scale * own.weight, (0, 0, 0, width)), share),
-                head.bias.lerp(scale * own.bias, share),
+                head.weight.lerp(scale * own.weight, share), head.bias.lerp(scale * own.bias, share)
             )
         return evened(head)
 

@@ -1,7 +1,7 @@
 """The default strategy: find the classes, then settle the borders between them.
 
-Both halves are herding (Bae, Noh & Sutherland, 2024) on smoothed features: the first covers the
-pool, and the second covers the model's doubt (Bae, Oliveira & Sutherland, 2025).
+Both halves are herding (Bae, Noh & Sutherland, 2024): the first covers the smoothed pool, and the
+second covers the model's doubt (Bae, Oliveira & Sutherland, 2025).
 """
 
 from typing import Any
@@ -58,8 +58,10 @@ class Auto(Strategy):
 
         rest = distinct[~torch.isin(distinct, explored)]
         doubt, order = _doubt(state, pool, rest).topk(min(size, len(rest)))
-        known = torch.cat([known, pool.smoothed(explored)])
-        picks = herd(pool.smoothed(rest[order]), known, n - n_exploring, doubt, _SETTLING_WIDTH)
+        model = state.model(GraphModel)
+        known = model.embeddings(pool, torch.cat([state.examples.rows, explored]))
+        doubtful = model.embeddings(pool, rest[order])
+        picks = herd(doubtful, known, n - n_exploring, doubt, _SETTLING_WIDTH)
         return torch.cat([rest[order[picks]], explored])
 
     def exploring_share(self, examples: Examples) -> float:
