@@ -12,7 +12,7 @@ from handful.errors import InputError
 from handful.features.image_pool import ImagePool
 from handful.features.pool import FeaturePool
 from handful.learning.answers import make_examples
-from handful.models import MODELS
+from handful.models import MODELS, network_model
 from handful.models.networks import build_trunk
 from handful.models.student import Student
 from handful.models.student_teacher import StudentAndTeacher
@@ -113,7 +113,7 @@ def test_answers_keep_their_share_beside_pseudo_labels():
     assert rows.bincount().tolist() == [10] + [1] * 11
 
 
-@pytest.mark.parametrize("name", ["student", "teacher", "two-heads"])
+@pytest.mark.parametrize("name", ["student", "teacher", "two-heads", "vnn"])
 def test_heads_on_a_pretrained_trunk_are_warmed_up_and_its_statistics_kept(monkeypatch, name):
     create = timm.create_model
     monkeypatch.setattr(timm, "create_model", lambda trunk, _, **rest: create(trunk, False, **rest))
@@ -124,6 +124,17 @@ def test_heads_on_a_pretrained_trunk_are_warmed_up_and_its_statistics_kept(monke
     counts = [x for key, x in model.net.state_dict().items() if "num_batches" in key]
     assert counts
     assert not any(counts)
+
+
+@pytest.mark.parametrize(("network", "rate"), [("test_resnet", 1e-4), ("test_vit", 1e-5)])
+def test_a_pretrained_transformer_is_fine_tuned_more_gently(monkeypatch, network, rate):
+    create, rates = timm.create_model, []
+    monkeypatch.setattr(timm, "create_model", lambda trunk, _, **rest: create(trunk, False, **rest))
+    monkeypatch.setattr(network_model, "train", lambda goals, *_: rates.append(goals[0].rate))
+    images, labels = tinted_images()
+    for given in (None, 0.5):
+        taught(ImagePool(images), labels, Student(network=network, rate=given)).predict()
+    assert rates == [rate, 0.5]
 
 
 @pytest.mark.parametrize(

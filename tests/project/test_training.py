@@ -93,7 +93,7 @@ def small_timm(monkeypatch):
 
 
 @pytest.mark.usefixtures("small_timm")
-@pytest.mark.parametrize("method", ["auto", "triplet-al"])
+@pytest.mark.parametrize("method", ["auto", "triplet-al", "open-set"])
 def test_a_timm_network_gives_a_working_model(project, unseen, tmp_path, method):
     card = project.train(tmp_path / "model", "resnet18", method, epochs=1).card
     assert (card.trunk, card.method) == ("resnet18", method)

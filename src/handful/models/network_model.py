@@ -23,6 +23,8 @@ N = TypeVar("N", bound=nn.Module)
 
 _SEEN_ROWS = "seen rows"
 _WIDEST_ON_FEATURES = 512
+_SCRATCH_RATE = 1e-3
+_TRANSFORMER_RATE = 1e-5  # at ten times this, DINOv2 loses what it knows in three steps
 
 
 class WarmsUp(ABC):
@@ -37,7 +39,7 @@ class NetworkModel(Training, Model[Pool], TorchClassifier, Continuing, Generic[N
 
     image_network: ClassVar[str] = "resnet18"
     feature_network: ClassVar[str] = "linear"
-    published_rate: ClassVar[float] = 3e-4
+    published_rate: ClassVar[float] = 1e-4
 
     network: str | None = None
     """The trunk's name; by default `image_network` or `feature_network`."""
@@ -45,11 +47,11 @@ class NetworkModel(Training, Model[Pool], TorchClassifier, Continuing, Generic[N
     """Whether a timm network starts from its published weights."""
     size: int | None = None
     """The side in pixels at which the trunk sees images."""
-    keep_statistics: bool = False
+    keep_statistics: bool = True
     """Whether batch norm keeps the published statistics, which the heads were warmed up on."""
     dropout: float = 0.0
     rate: float | None = None
-    """By default `published_rate` from published weights, and 1e-3 from scratch."""
+    """By default it suits the trunk, and whether that starts from published weights."""
     balanced: bool = False
     """Whether classes take equal parts of each batch."""
     answer_share: float = 0.0
@@ -103,7 +105,6 @@ class NetworkModel(Training, Model[Pool], TorchClassifier, Continuing, Generic[N
         """Fit to class numbers or, where the loss allows it, to (rows, classes) soft targets."""
         name = self.network_name(isinstance(pool, ImagePool))
         published = self.pretrained and name not in FEATURE_NETWORKS + FROM_SCRATCH
-        rate = self.rate or (self.published_rate if published else 1e-3)
         with seeded(seed, pool.device), torch.enable_grad():
             trunk = build_trunk(
                 name, pool, pretrained=self.pretrained, size=self.size, dropout=self.dropout
@@ -116,6 +117,7 @@ class NetworkModel(Training, Model[Pool], TorchClassifier, Continuing, Generic[N
                 distinct, places = rows.unique(return_inverse=True)
                 hidden = self.infer(trunk.eval(), pool, distinct)[places]
                 self.warm_up(hidden, targets, n_classes, seed)
+            rate = self.rate or (self._fine_tuning_rate(trunk) if published else _SCRATCH_RATE)
             objective = Objective(self.net, self.loss, rate)
             self.history = train([objective], [feed], self, self._validation_loss(validation))
         if self.retrain != "scratch":
@@ -143,6 +145,10 @@ class NetworkModel(Training, Model[Pool], TorchClassifier, Continuing, Generic[N
 
     def recall(self, memory: dict[str, Tensor]) -> None:
         self._memory = memory
+
+    def _fine_tuning_rate(self, trunk: Trunk) -> float:
+        has_layer_norm = any(isinstance(layer, nn.LayerNorm) for layer in trunk.modules())
+        return _TRANSFORMER_RATE if has_layer_norm else self.published_rate
 
     def _carry_on(self, rows: Tensor) -> Tensor:
         """Load the last fit's weights if this one fine-tunes, and mark the rows to train on."""

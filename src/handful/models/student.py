@@ -18,9 +18,6 @@ _WARM_UP_C = 10.0
 
 @dataclass(kw_only=True)
 class Student(NetworkModel[nn.ModuleDict], Sampler, WarmsUp):
-    published_rate = 1e-4
-
-    keep_statistics: bool = True
     dropout: float = 0.2
 
     def build(self, trunk: Trunk, pool: Pool, n_classes: int) -> nn.ModuleDict:

@@ -49,7 +49,6 @@ class TripletTeacher(NetworkModel[nn.ModuleDict], Teacher, WarmsUp):
     embedding_width: int = 128
     margin: float = 0.2
     balanced: bool = True
-    keep_statistics: bool = True
     dropout: float = 0.3
 
     def __post_init__(self) -> None:

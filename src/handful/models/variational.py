@@ -12,12 +12,12 @@ from torch import Tensor, nn
 from handful.errors import InputError
 from handful.features.blocks import map_blocks
 from handful.features.image_pool import ImagePool
-from handful.features.pool import Pool
+from handful.features.pool import FeaturePool, Pool
 from handful.models.abilities import OpenSetModel
 from handful.models.base import Examples
 from handful.models.batches import Batch
 from handful.models.decoders import FeatureDecoder, WideResidualDecoder
-from handful.models.network_model import NetworkModel
+from handful.models.network_model import NetworkModel, WarmsUp
 from handful.models.networks import Trunk
 from handful.models.posterior import Gaussian, Posterior
 from handful.models.weibull import OpenSet, outlier_probability
@@ -61,7 +61,7 @@ class VariationalNetwork(nn.Module):
 
 
 @dataclass(kw_only=True)
-class VariationalModel(NetworkModel[VariationalNetwork], OpenSetModel):
+class VariationalModel(NetworkModel[VariationalNetwork], OpenSetModel, WarmsUp):
     image_network = "vgg16"
     feature_network = "mlp"
 
@@ -101,6 +101,22 @@ class VariationalModel(NetworkModel[VariationalNetwork], OpenSetModel):
         if self.net.decoder is not None:
             loss = loss + self.net.decoder.loss(latents, batch.inputs)
         return loss
+
+    def warm_up(self, hidden: Tensor, targets: Tensor, n_classes: int, seed: int) -> None:
+        frozen = FeaturePool(hidden, hidden.device)
+        probe = VariationalModel(
+            network="linear", latent=self.latent, beta=self.beta, balanced=self.balanced
+        )
+        probe.fit_targets(frozen, frozen.rows, targets, n_classes, seed)
+        # The probe saw centred and scaled features, which the first layers now have to undo.
+        seen = probe.net.trunk(frozen.unit)[:, : hidden.shape[1]]
+        scale = seen.norm() / (hidden - frozen.centre).norm().clamp(min=1e-6)
+        weights = probe.net.head.state_dict()
+        for layer in ("posterior.mean", "posterior.log_variance"):
+            weight = scale * weights[f"{layer}.weight"][:, : hidden.shape[1]]
+            weights[f"{layer}.weight"] = weight
+            weights[f"{layer}.bias"] -= weight @ frozen.centre
+        self.net.head.load_state_dict(weights)
 
     def fit(self, pool: Pool, examples: Examples, seed: int) -> None:
         super().fit(pool, examples, seed)
