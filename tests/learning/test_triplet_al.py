@@ -19,7 +19,7 @@ def hidden(labels, keep=12):
 
 
 @parametrize_with_checks(
-    [TripletALClassifier(model=MODEL)],
+    [TripletALClassifier(model=MODEL, random_state=0)],
     expected_failed_checks=lambda _: {"check_classifiers_classes": "it takes -1 for a class"},
 )
 def test_scikit_learn_conventions(estimator, check):
@@ -70,15 +70,9 @@ def test_one_network_with_both_heads_on_images():
 
 def test_one_class_and_one_label_a_class():
     features, labels = blobs(30)
-    assert set(
-        TripletALClassifier(model=MODEL).fit(features, hidden(labels, 1)).predict(features)
-    ) == {0}
-    assert (
-        TripletALClassifier(model=MODEL, random_state=0)
-        .fit(features, hidden(labels, 3))
-        .score(features, labels)
-        > 0.9
-    )
+    classifier = TripletALClassifier(model=MODEL, random_state=0)
+    assert set(classifier.fit(features, hidden(labels, 1)).predict(features)) == {0}
+    assert classifier.fit(features, hidden(labels, 3)).score(features, labels) > 0.9
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,12 @@ from handful.models.trainer import Objective, Step, Training, seeded, train
 CPU = torch.device("cpu")
 
 
+@pytest.fixture(autouse=True)
+def _repeatable():
+    with seeded(0, CPU):
+        yield
+
+
 @pytest.fixture
 def feed():
     features, labels = blobs(30)
