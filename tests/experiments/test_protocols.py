@@ -1,3 +1,7 @@
+import re
+import shlex
+from pathlib import Path
+
 import pytest
 
 from handful.errors import InputError
@@ -32,6 +36,27 @@ def test_overrides_beat_each_methods_own_settings():
     assert method.model.settings["student"]["rate"] == 0.5
     assert method.model.settings["student"]["network"] == "densenet121.tv_in1k"
     assert (method.pseudo.strategy.name, protocol.data.source) == ("entropy", "mnist")
+
+
+def test_a_strategys_setting_can_be_overridden_where_strategies_are_listed():
+    [vaal] = read_protocol("open-set-cifar10", ["ask.compile=true"], only=["vaal"]).methods
+    assert (vaal.ask.settings["compile"], vaal.ask.settings["channels"]) == (True, 128)
+    [bald] = read_protocol("triplet-al-small", ["pseudo.strategy.samples=3"], only=["bald"]).methods
+    assert bald.pseudo.strategy.settings == {"samples": 3}
+
+
+def test_the_manuals_reproductions_are_sound():
+    manual = (Path(__file__).parents[2] / "docs" / "experiments.md").read_text("utf-8")
+    commands = re.findall(r"`handful experiment ([^`]+)`", manual.split("## Reproductions")[1])
+    assert len(commands) >= 5
+    for name, *words in map(shlex.split, commands):
+        given = {"--set": [], "--only": []}
+        for option, value in zip(words[::2], words[1::2], strict=True):
+            given[option].append(value)
+        protocol = read_protocol(name, *given.values())
+        assert any(method.paper for method in protocol.methods)
+        for method in protocol.methods:
+            check_method(method, on_images=protocol.data.backbone is None)
 
 
 @pytest.mark.parametrize(

@@ -116,6 +116,9 @@ def _merged(base: Fields, changes: Fields) -> Fields:
     result = dict(base)
     for key, new in changes.items():
         old = base.get(key)
+        if key in _NAMED and isinstance(old, list) and isinstance(new, dict) and "name" not in new:
+            result[key] = [_merged({key: each}, {key: new})[key] for each in old]
+            continue
         are_tables = isinstance(old, dict) and isinstance(new, dict)
         same_kind = are_tables and new.get("name", old.get("name")) == old.get("name")  # type: ignore[union-attr]
         result[key] = _merged(old, new) if same_kind else new  # type: ignore[arg-type]
