@@ -167,7 +167,7 @@ def train(
     training loss and nothing stops early.
     """
     modules = nn.ModuleList(objective.module for objective in objectives)
-    modules.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    modules.to(memory_format=torch.channels_last)
     step, device = Step(objectives, training), feeds[0].pool.device
     learn = Replayed(step, device) if training.replays_on(device) else step
     steps = training.steps_per_epoch(len(feeds[0].rows))
