@@ -15,17 +15,17 @@ def touch(root, *paths):
 
 
 def found(root):
-    return [file.path for file in find_images(root).files]
+    return find_images(root).paths
 
 
 def test_lists_images_sorted_and_spelled_as_on_disk(tmp_path):
     names = ["b/IMG.JPG", "a #1 100%+.png", 'it\'s "x".webp', "猫/e\u0301.tif", "b.jpeg"]
     touch(tmp_path, *names, "notes.txt", "LICENSE")
     listing = find_images(tmp_path)
-    assert [file.path for file in listing.files] == sorted(names)
+    assert listing.paths == sorted(names)
     assert listing.unread == {}
-    first = listing.files[0]
-    assert (first.size, first.changed_ns) == (1, (tmp_path / first.path).stat().st_ctime_ns)
+    path, size, changed_ns = listing.files[0]
+    assert (size, changed_ns) == (1, (tmp_path / path).stat().st_ctime_ns)
 
 
 def test_ignores_side_files_and_marked_folders(tmp_path):
@@ -38,7 +38,7 @@ def test_ignores_side_files_and_marked_folders(tmp_path):
 def test_names_what_it_does_not_read(tmp_path):
     touch(tmp_path, "a.CR2", "a.JPG", "clip.mov", "more.zip")
     listing = find_images(tmp_path)
-    assert [file.path for file in listing.files] == ["a.JPG"]
+    assert listing.paths == ["a.JPG"]
     assert "RAW" in listing.unread["a.CR2"]
     assert "video" in listing.unread["clip.mov"]
     assert "unpack" in listing.unread["more.zip"]

@@ -24,11 +24,11 @@ def test_all_are_found_and_only_two_are_set_aside(root):
     listing = find_images(root)
     assert (len(listing.files), listing.unread) == (68, {})
     reasons = {}
-    for file in listing.files:
+    for path in listing.paths:
         try:
-            load_image(root / file.path, at_least=32).resize((32, 32))
+            load_image(root / path, at_least=32).resize((32, 32))
         except UnreadableImageError as error:
-            reasons[file.path] = str(error)
+            reasons[path] = str(error)
     assert reasons == {
         "dicom/rtplan.dcm": "this DICOM file holds no image",
         "made/cut_at_half.jpg": "the file is cut short; copy it again",

@@ -136,7 +136,7 @@ def _from_arrays(path: Path) -> Source:
 def _from_folder(folder: Path) -> Source:
     has_splits = (folder / "train").is_dir() and (folder / "test").is_dir()
     roots = [folder / "train", folder / "test"] if has_splits else [folder]
-    listings = [[Path(file.path) for file in find_images(root).files] for root in roots]
+    listings = [list(map(Path, find_images(root).paths)) for root in roots]
     classes = sorted({path.parts[0] for paths in listings for path in paths if path.parts[1:]})
     if not classes:
         raise InputError(f"{folder} holds no class folders with images. Make one for each class.")

@@ -2,8 +2,9 @@
 
 import os
 from dataclasses import dataclass, field
+from operator import attrgetter
 from pathlib import Path
-from typing import Final, NamedTuple
+from typing import Final, NamedTuple, TypeAlias
 
 from handful.errors import InputError
 from handful.images.kinds import Kind, kind_by_content, kind_by_name, why_not_read
@@ -17,12 +18,12 @@ _SYSTEM_NAMES = frozenset(
 )
 
 
-class FoundFile(NamedTuple):
-    path: str
-    """Relative to the root, with "/", and spelled as on disk."""
-    size: int
-    changed_ns: int
-    """Its latest write or rename: two files that swap names keep their modification times."""
+FoundFile: TypeAlias = tuple[str, int, int]
+"""A path, a size, and the time in nanoseconds of the latest write or rename.
+
+The path is relative to the root, with "/", and spelled as on disk. Renames count because two files
+that swap names keep their modification times. A million named tuples would take seconds more.
+"""
 
 
 @dataclass
@@ -31,6 +32,10 @@ class Listing:
     """Sorted by path."""
     unread: dict[str, str] = field(default_factory=dict)
     """The reason, by path, for each file or folder whose absence would surprise its owner."""
+
+    @property
+    def paths(self) -> list[str]:
+        return [path for path, _, _ in self.files]
 
 
 def find_images(root: Path) -> Listing:
@@ -75,17 +80,17 @@ class _Walk:
     def _visit(self, folder: _Folder) -> None:
         with os.scandir(folder.real_path) as scan:
             # Sorted, so that the same links are followed under the same paths on every scan.
-            entries = sorted(scan, key=lambda entry: entry.name)
+            entries = sorted(scan, key=attrgetter("name"))
         for entry in entries:
-            if entry.name.startswith(".") or entry.name in _SYSTEM_NAMES:
+            if (name := entry.name)[0] == "." or name in _SYSTEM_NAMES:
                 continue
-            path = folder.prefix + entry.name
+            path = folder.prefix + name
             try:
-                if entry.is_dir():
-                    self._queue(entry, folder)
-                elif entry.is_file():
+                if entry.is_file():
                     self._take(entry, path)
-                elif entry.is_symlink() and kind_by_name(entry.name) is not Kind.OTHER:
+                elif entry.is_dir():
+                    self._queue(entry, folder)
+                elif entry.is_symlink() and kind_by_name(name) is not Kind.OTHER:
                     self._set_aside(path, "the link leads to no file")
             except OSError as error:
                 self._set_aside(path, f"the file cannot be read ({error.strerror})")
@@ -105,14 +110,14 @@ class _Walk:
         kind = kind_by_name(entry.name) or kind_by_content(Path(entry.path))
         if kind is Kind.OTHER:
             return
-        if reason := why_not_read(kind):
+        if kind is not Kind.PICTURE and (reason := why_not_read(kind)):
             self._set_aside(path, reason)
         elif not path.isascii() and _printable(path) != path:
             self._set_aside(path, "the name is not valid UTF-8; rename it")
         else:
             status = entry.stat()
             changed_ns = max(status.st_mtime_ns, status.st_ctime_ns)
-            self._listing.files.append(FoundFile(path, status.st_size, changed_ns))
+            self._listing.files.append((path, status.st_size, changed_ns))
 
     def _set_aside(self, path: str, reason: str) -> None:
         self._listing.unread[_printable(path)] = reason

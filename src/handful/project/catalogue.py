@@ -106,7 +106,7 @@ class Catalogue:
             )
         )
 
-    def last_seen(self) -> list[tuple[str, int, int]]:
+    def last_seen(self) -> list[FoundFile]:
         """The files as a listing gives them."""
         return self._store.read("SELECT path, size, changed_ns FROM files ORDER BY path")
 

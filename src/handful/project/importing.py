@@ -46,7 +46,7 @@ class ImportReport:
 def import_labels(
     space: Workspace, source: Path, who: str, notes: Sequence[str], progress: Progress
 ) -> ImportReport:
-    records = read_labels(source, lambda folder: [file.path for file in find_images(folder).files])
+    records = read_labels(source, lambda folder: find_images(folder).paths)
     files = space.catalogue.files()
     matches = locate(space, records, files, progress)
     records, merged = _with_clean_labels(records)

@@ -33,11 +33,11 @@ def take_in(listing: Listing, folder: Path, catalogue: Catalogue, progress: Prog
     differing = set(last_seen).symmetric_difference(listing.files)
     changed = [file for file in listing.files if file in differing]
     outdated = {path: size for path, size, _ in differing.difference(changed)}
-    gone = outdated.keys() - {file.path for file in changed}
+    gone = outdated.keys() - {path for path, _, _ in changed}
 
     left = catalogue.images_at(sorted(outdated))
     left_sizes = {outdated[path] for path in left}
-    familiar = [file.path for file in changed if file.path in left or file.size in left_sizes]
+    familiar = [path for path, size, _ in changed if path in left or size in left_sizes]
     digests: dict[str, bytes] = {}
     for done, chunk in digest_chunks(folder, familiar):
         digests |= chunk
@@ -48,7 +48,7 @@ def take_in(listing: Listing, folder: Path, catalogue: Catalogue, progress: Prog
     present = catalogue.first_paths(list(left.values()))
     moved = sum(left[path] in present for path in gone & left.keys())
     return Changes(
-        new=max(sum(file.path not in outdated for file in changed) - moved, 0),
+        new=max(sum(path not in outdated for path, _, _ in changed) - moved, 0),
         moved=moved,
         gone=gone,
         replaced={path: left[path] for path, image in after.items() if image != left[path]},

@@ -84,5 +84,5 @@ def _files(given: Path, relative: bool) -> Iterator[tuple[str, Path]]:
     listing = find_images(given)
     if relative and not listing.files:
         raise InputError(f"{given} holds no images that can be read.")
-    for name in sorted([*(file.path for file in listing.files), *listing.unread]):
+    for name in sorted([*listing.paths, *listing.unread]):
         yield name if relative else (given / name).as_posix(), given / name

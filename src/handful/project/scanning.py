@@ -37,7 +37,7 @@ def list_images(folder: Path, state: Path) -> Listing:
     listing = find_images(folder)
     if state.resolve().is_relative_to(folder.resolve()):
         inside = state.resolve().relative_to(folder.resolve()).as_posix() + "/"
-        listing.files = [file for file in listing.files if not file.path.startswith(inside)]
+        listing.files = [file for file in listing.files if not file[0].startswith(inside)]
     if not listing.files:
         raise _no_images(folder, listing.unread)
     return listing
