@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+import handful  # noqa: F401  (before any test imports onnxruntime, whose telemetry it turns off)
+
 
 def pytest_addoption(parser):
     parser.addoption("--salt", type=int, default=1, help="seeds projects' random questions")

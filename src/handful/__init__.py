@@ -1,5 +1,6 @@
 """Label a handful of images; get the rest labelled, with an audited error bound, and a model."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,9 @@ if TYPE_CHECKING:
     from handful.learning.triplet_al import TripletALClassifier
     from handful.project.predicting import TrainedModel
     from handful.project.project import Project
+
+# ONNX Runtime reports its use to Microsoft, unless this is set before anything imports it.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 __all__ = [
     "JUNK",

@@ -141,3 +141,9 @@ def test_commands_import_only_what_they_need(tmp_path):
     project.label({"0.png": "red", "1.png": "blue"})
     heavy = {"sklearn", "scipy", "timm", "torch._dynamo", "fastapi", "matplotlib", "ray"}
     assert not imported_by("next", project.folder) & heavy
+
+
+def test_onnx_runtime_is_told_to_send_no_telemetry(monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
+    script = "import handful, os; print(os.environ['ORT_DISABLE_TELEMETRY'])"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "1"
