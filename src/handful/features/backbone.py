@@ -1,8 +1,9 @@
 """Pretrained networks that turn images into features."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -81,10 +82,20 @@ class Backbone:
 
     def embed(self, images: NDArray[np.uint8]) -> NDArray[np.float16]:
         """Features of RGB images, NHWC, that already have the backbone's size."""
+        if self.device.type == "cpu" and self.spec.name == DEFAULT_BACKBONE:
+            return self._in_integers(images).astype(np.float16)
         batch = torch.as_tensor(images).to(self.device).permute(0, 3, 1, 2) / 255
         with torch.autocast(self.device.type, torch.bfloat16, enabled=has_bfloat16(self.device)):
             features: Tensor = self.network(batch)
         return features.half().cpu().numpy()
+
+    @cached_property
+    def _in_integers(self) -> Callable[[NDArray[np.uint8]], NDArray[np.float32]]:
+        """Only for the default backbone, on which it has been measured to cost no accuracy."""
+        from handful.features.integer_vit import IntegerViT
+
+        normalise, trunk = self.network.children()
+        return IntegerViT(trunk, *normalise.buffers())
 
 
 def has_bfloat16(device: torch.device) -> bool:
