@@ -9,19 +9,16 @@ after the frame that shows the result.
 """
 
 import argparse
-import re
 import shutil
-import subprocess
-import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 from PIL import Image
 from playwright.sync_api import Page, sync_playwright
+from processes import served
 
 from handful import Project
 
@@ -91,17 +88,6 @@ def prepare(folder: Path, pictures: Iterator[tuple[int, Image.Image]], state: Pa
     project.label({path: f"kind {path[0]}" for path in first})
 
 
-@contextmanager
-def served(folder: Path, state: Path) -> Iterator[str]:
-    arguments = ["label", folder, "--project", state, "--no-browser", "--port", "0"]
-    command = [sys.executable, "-m", "handful", *arguments]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            yield re.search(r"http\S+", server.stderr.readline())[0]
-        finally:
-            server.terminate()
-
-
 def wait_for_tiles(page: Page) -> None:
     page.wait_for_selector("footer .primary:enabled", timeout=300_000)
 
@@ -125,7 +111,7 @@ def measure(n: int, kind: str, folder: Path, state: Path, pages: int, seconds: f
         page = browser.new_page(viewport={"width": 1366, "height": 768})
         page.add_init_script(STOPWATCH)
         start = time.monotonic()
-        with served(folder, state) as address:
+        with served(folder, "--project", state) as address:
             page.goto(address)
             page.wait_for_selector("aside")
             opened = time.monotonic() - start

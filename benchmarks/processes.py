@@ -1,9 +1,11 @@
 """Timing whole processes, and printing results."""
 
 import os
+import re
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,6 +36,23 @@ def python(*arguments):
 
 def handful(*arguments):
     return python("-m", "handful", *arguments)
+
+
+@contextmanager
+def served(*arguments):
+    """The address of `handful label`, while it runs."""
+    command = [sys.executable, "-m", "handful", "label", *arguments, "--no-browser", "--port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            yield re.search(r"http\S+", server.stderr.readline())[0]
+        finally:
+            server.terminate()
+
+
+def seconds(action):
+    start = time.perf_counter()
+    action()
+    return time.perf_counter() - start
 
 
 def print_table(header, rows):

@@ -5,8 +5,8 @@
 
 commands    each command as a whole process, on a folder of class folders
 embedding   `scan` beside timm in float32 behind a DataLoader, on small and 12-megapixel JPEGs
-rounds      `auto` from 10,000 rows to a million, and its peer's margin round where that fits
-project     `status`, `next` and a rescan on a million files
+rounds      `ActiveLearner` from 10,000 rows to a million, and its peer where that fits
+project     each feature of a project as a command, in Python and on the page; to a million files
 selectors   selector_speed.py
 page        page.py
 """

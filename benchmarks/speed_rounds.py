@@ -1,4 +1,4 @@
-"""`auto` on pools of growing size: the one-off preparation, a round, and taking in 1% more rows.
+"""`ActiveLearner` with `auto`, on pools of growing size.
 
 A round is `teach` of the last 100 of 500 labels, then `query` for 100. The peer's is
 scikit-activeml's fit and margin query. Pools over 50,000 rows are blends of the CIFAR-100 features.
@@ -6,13 +6,10 @@ scikit-activeml's fit and margin query. Pools over 50,000 rows are blends of the
 
 import argparse
 import json
-import resource
-import sys
-import time
 from statistics import median
 
 import numpy as np
-from processes import DATA, print_table, python
+from processes import DATA, print_table, python, seconds
 
 LABELLED, BATCH, PEER_UP_TO = 500, 100, 50_000
 
@@ -30,29 +27,23 @@ def blended_pool(rows):
     return pool, labels
 
 
-def seconds(action):
-    start = time.perf_counter()
-    action()
-    return time.perf_counter() - start
-
-
 def measure(rows):
     import handful
 
     x, y = blended_pool(rows + rows // 100)
     learner = handful.ActiveLearner(x[:rows])
-    preparing = seconds(lambda: learner.query(1))
+    yield "preparation, s", seconds(lambda: learner.query(1))
 
     def one_round(ids):
         learner.forget(list(learner.answers))
         learner.teach(ids[:-BATCH], y[ids[:-BATCH]])
         return seconds(lambda: (learner.teach(ids[-BATCH:], y[ids[-BATCH:]]), learner.query(BATCH)))
 
-    a_round = median(one_round(ids) for ids in label_sets(rows))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
-        2**20 if sys.platform == "darwin" else 2**10
-    )
-    return preparing, a_round, peak, seconds(lambda: (learner.extend(x[rows:]), learner.query(1)))
+    yield "a round, s", median(one_round(ids) for ids in label_sets(rows))
+    yield "`predict` for the pool, s", seconds(learner.predict)
+    yield "`predict` for 100 new rows, s", seconds(lambda: learner.predict(x[-100:]))
+    yield "`autolabel`, s", seconds(lambda: learner.autolabel(y.__getitem__, 0.2))
+    yield "`extend` by 1%, s", seconds(lambda: (learner.extend(x[rows:]), learner.query(1)))
 
 
 def label_sets(rows):
@@ -64,22 +55,14 @@ def peer_round(rows):
 
     x, y = blended_pool(rows)
     runs = (selector_speed.peer_round("min-margin", x, y, ids, 0, None) for ids in label_sets(rows))
-    return f"{median(seconds for _, seconds in runs):.2f}"
+    return f"{median(taken for _, taken in runs):.2f}"
 
 
-def row(rows):
+def column(rows):
     run = python(__file__, "--measure", rows)
-    preparing, a_round, peak, extending = json.loads(run.output)
+    cells = {name: f"{value:.2f}" for name, value in json.loads(run.output).items()}
     peer = python(__file__, "--peer", rows).output.strip() if rows <= PEER_UP_TO else ""
-    return [
-        f"{rows:,}",
-        f"{preparing:.1f}",
-        f"{a_round:.2f}",
-        peer,
-        f"{peak:,.0f}",
-        f"{extending:.1f}",
-        f"{run.megabytes:,.0f}",
-    ]
+    return cells | {"peak MB": f"{run.megabytes:,.0f}", "the peer's round, s": peer}
 
 
 if __name__ == "__main__":
@@ -89,17 +72,10 @@ if __name__ == "__main__":
     parser.add_argument("--peer", type=int, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.measure:
-        print(json.dumps(measure(options.measure)))
+        print(json.dumps(dict(measure(options.measure))))
     elif options.peer:
         print(peer_round(options.peer))
     else:
-        header = [
-            "rows",
-            "preparation, s",
-            "round, s",
-            "peer's round, s",
-            "peak MB",
-            "1% more, s",
-            "peak MB then",
-        ]
-        print_table(header, map(row, options.rows))
+        columns = list(map(column, options.rows))
+        lines = ([name, *(cells[name] for cells in columns)] for name in columns[0])
+        print_table(["rows", *(f"{rows:,}" for rows in options.rows)], lines)

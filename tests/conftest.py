@@ -1,9 +1,12 @@
+import io
 import os
+import sys
 from pathlib import Path
 
 import pytest
 
-import handful  # noqa: F401  (before any test imports onnxruntime, whose telemetry it turns off)
+# Before any test imports onnxruntime, whose telemetry handful turns off.
+from handful.cli import main
 
 
 def pytest_addoption(parser):
@@ -25,3 +28,19 @@ def data():
     if "HANDFUL_DATA" not in os.environ:
         pytest.skip("HANDFUL_DATA is not set")
     return Path(os.environ["HANDFUL_DATA"])
+
+
+@pytest.fixture
+def handful(monkeypatch, capfd):
+    """Runs the command as its entry point does, and returns what it printed."""
+
+    def run(*arguments, stdin="", status=0):
+        monkeypatch.setattr(sys, "argv", ["handful", *map(str, arguments)])
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
+        with pytest.raises(SystemExit) as ending:
+            main()
+        printed = capfd.readouterr()
+        assert ending.value.code == status, printed.err
+        return printed
+
+    return run

@@ -1,5 +1,7 @@
 """Errors that a user can act on. Each message names the cause and says what to do."""
 
+from collections.abc import Collection
+
 
 class HandfulError(Exception):
     """The base of every error that the command line shows without a traceback."""
@@ -27,3 +29,8 @@ class ClusterError(HandfulError):
 
 class ProjectError(HandfulError):
     """A project's stored state cannot be read or written."""
+
+
+def check_choice(kind: str, name: str, choices: Collection[str]) -> None:
+    if name not in choices:
+        raise InputError(f"Unknown {kind} {name!r}. Choose from: {', '.join(choices)}.")

@@ -8,23 +8,6 @@ import pytest
 from sample_images import draw, human_labels, make_project, read_rows, write_rows
 
 from handful import Project
-from handful.cli import main
-
-
-@pytest.fixture
-def handful(monkeypatch, capfd):
-    """Runs the command as its entry point does, and returns what it printed."""
-
-    def run(*arguments, stdin="", status=0):
-        monkeypatch.setattr(sys, "argv", ["handful", *map(str, arguments)])
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
-        with pytest.raises(SystemExit) as ending:
-            main()
-        printed = capfd.readouterr()
-        assert ending.value.code == status, printed.err
-        return printed
-
-    return run
 
 
 def rows(text):

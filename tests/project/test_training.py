@@ -49,16 +49,19 @@ def test_the_folder_alone_labels_unseen_images(model, unseen, tmp_path):
 
 def test_the_manuals_onnx_lines_agree_with_predict(model, unseen, monkeypatch):
     manual = (Path(__file__).parents[2] / "docs" / "models.md").read_text("utf-8")
-    [lines] = [code for code in re.findall(r"```python\n(.*?)```", manual, re.S) if "onnxr" in code]
+    through_handful, lines = re.findall(r"```python\n(.*?)```", manual, re.S)
     monkeypatch.chdir(unseen)
     shutil.copytree(model, "model")
     shutil.copy("03.png", "photo.jpg")
-    exec(lines, names := {})
+    Path("new-photos").mkdir()
+    shutil.copy("03.png", "new-photos")
+    exec(through_handful + lines, names := {})
     [expected] = TrainedModel(model).predict("photo.jpg")
     assert (names["label"], names["confidence"]) == (
         expected.label,
         pytest.approx(expected.confidence),
     )
+    assert names["prediction"].label == expected.label
 
 
 def test_the_unfamiliar_and_the_unreadable_are_flagged_in_order(model, unseen):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Final, NamedTuple
 
-from handful.errors import InputError
+from handful.errors import InputError, check_choice
 from handful.formats import cvat, fiftyone, folders, imagefolder, label_studio, sheet
 from handful.formats.records import LabelSet
 
@@ -28,8 +28,7 @@ WRITERS: Final = {
 
 
 def find_writer(format: str, out: Path) -> Writer:
-    if format not in WRITERS:
-        raise InputError(f"Unknown format {format!r}. Choose from: {', '.join(WRITERS)}.")
+    check_choice("format", format, WRITERS)
     suffix = out.suffix.lower()
     if format == "cvat" and suffix == ".xml":
         return Writer(cvat.write_annotations)

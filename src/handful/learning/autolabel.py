@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from handful.errors import InputError, NotReadyError
+from handful.errors import InputError, NotReadyError, check_choice
 from handful.features.pool import FeaturePool
 from handful.learning import answers, audit
 from handful.learning.audit import Audit, Verdict
@@ -92,8 +92,7 @@ def rank_unanswered(learner: "ActiveLearner", method: str) -> Ranking:
 
 
 def _labeller(learner: "ActiveLearner", method: str) -> "ActiveLearner":
-    if method not in METHODS:
-        raise InputError(f"Unknown method {method!r}. Choose from: {', '.join(METHODS)}.")
+    check_choice("method", method, METHODS)
     if method == "auto":
         return learner
     from handful.learning.triplet_al import triplet_al

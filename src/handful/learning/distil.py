@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from handful.errors import InputError
+from handful.errors import check_choice
 from handful.features.image_pool import ImagePool
 from handful.features.pool import Pool
 from handful.learning.learner import ActiveLearner
@@ -27,8 +27,7 @@ class Recipe(NamedTuple):
 
 
 def check_method(method: str) -> None:
-    if method not in METHODS:
-        raise InputError(f"Unknown method {method!r}. Choose from: {', '.join(METHODS)}.")
+    check_choice("method", method, METHODS)
 
 
 def distil(learner: ActiveLearner, pool: Pool, recipe: Recipe) -> nn.Sequential:

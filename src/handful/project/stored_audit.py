@@ -82,9 +82,8 @@ class StoredAudit:
     def verdicts(self) -> dict[int, Verdict]:
         """By rank. An image that left the folder unanswered counts as skipped."""
         classes = self.space.history.classes()
-        answers: dict[int, int | None] = {
-            image: None for image in self.asked if not self.space.catalogue.paths(image)
-        }
+        present = self.space.catalogue.first_paths(list(self.asked))
+        answers: dict[int, int | None] = dict.fromkeys(self.asked.keys() - present.keys())
         for entry in self.space.history.entries(self.after_action):
             if entry.image not in self.asked or entry.how is How.ACCEPTED:
                 continue
