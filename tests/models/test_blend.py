@@ -47,7 +47,7 @@ def test_the_answers_decide_whether_the_clusters_are_trusted():
     features, clusters = blobs(1500, classes=10, width=64)
     features[:, 0] += 2 * (crossing := np.random.default_rng(1).integers(2, size=1500))
 
-    assert label(features, clusters, GraphModel())[1] < 0.3
+    assert label(features, clusters, GraphModel())[1] < 0.4
     accuracy, share = label(features, crossing, GraphModel())
     assert share > 0.8
-    assert accuracy > label(features, crossing, GraphModel(plain_share=0.25))[0] + 0.03
+    assert accuracy > label(features, crossing, GraphModel(plain_share=0.35))[0] + 0.03

@@ -67,6 +67,8 @@ class FeaturePool(Pool):
         self.device = choose_device(device)
         self._origin = origin
         self._find_geometry = find_geometry
+        self._earlier: Geometry | None = None
+        """Of the rows before `extended`. It is followed late, when their pool has been freed."""
         self._columns: list[Any] = list(getattr(features, "columns", ()))
         if origin is not None and self._columns and origin._columns not in ([], self._columns):
             raise InputError("These columns are not the pool's, or are in another order.")
@@ -93,12 +95,11 @@ class FeaturePool(Pool):
 
     def extended(self, inputs: Any) -> Self:
         more = self.like(inputs)
-        known: Geometry | None = vars(self).get("geometry")
         grown = copy.copy(self)
         grown.unit = torch.cat([self.unit, more.unit.to(self.unit)])
         grown._lengths = torch.cat([self._lengths, more._lengths])
-        if known is not None and known.can_follow(len(more)):
-            grown.geometry = known.followed(grown.unit, self.rows)
+        known = grown._earlier = vars(grown).pop("geometry", self._earlier)
+        if known is not None and known.can_follow(len(grown) - len(known.group_of)):
             return grown
         features = grown.unit.float().mul_(grown._lengths)[:, : len(self.centre)].add_(self.centre)
         whole = type(self)(features, self.device)
@@ -107,7 +108,10 @@ class FeaturePool(Pool):
 
     @cached_property
     def geometry(self) -> Geometry:
-        return self._find_geometry(self.unit)
+        earlier, self._earlier = self._earlier, None
+        if earlier is None:
+            return self._find_geometry(self.unit)
+        return earlier.followed(self.unit, self.rows[: len(earlier.group_of)])
 
     def neighbour_rows(self, rows: Tensor) -> Tensor:
         """The nearest rows to each of `rows` that are not near-duplicates of it."""

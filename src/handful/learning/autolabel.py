@@ -13,6 +13,7 @@ from handful.errors import InputError, NotReadyError, check_choice
 from handful.features.pool import FeaturePool
 from handful.learning import answers, audit
 from handful.learning.audit import Audit, Verdict
+from handful.models.graph import GraphModel
 
 if TYPE_CHECKING:
     from handful.learning.learner import ActiveLearner
@@ -101,17 +102,19 @@ def _labeller(learner: "ActiveLearner", method: str) -> "ActiveLearner":
 
 
 def _rate_pool(learner: "ActiveLearner") -> tuple[NDArray[np.int64], NDArray[np.float32]]:
-    """Each row's likeliest class, and a confidence that is half its own and half its neighbours'.
+    """Each row's likeliest class, and a confidence of which up to half is its neighbours'.
 
     Confident mistakes mostly lie among rows of another class, so this moves them down the ranking.
+    Where the classes cut across the pool's clusters, neighbours have less say.
     """
-    pool = learner.pool
-    probabilities = learner.model.probabilities(pool, pool.rows)
+    pool, model = learner.pool, learner.model
+    probabilities = model.probabilities(pool, pool.rows)
     confidences, columns = probabilities.max(dim=1)
     if isinstance(pool, FeaturePool):
         neighbours = pool.neighbour_rows(pool.rows)[:, :_NEIGHBOURS_CONSULTED]
         backing = probabilities[neighbours, columns[:, None]].mean(dim=1)
-        confidences = torch.lerp(confidences, backing, 0.5)
+        trust = 1 - model.blend.plain_share if isinstance(model, GraphModel) else 1
+        confidences = torch.lerp(confidences, backing, min(trust, 0.5))
     return columns.cpu().numpy(), confidences.cpu().numpy()
 
 

@@ -134,12 +134,13 @@ class ActiveLearner:
 
     def predict_proba(self, features: Any = None) -> NDArray[np.float32]:
         """Probabilities in the order of `classes_`, for new features or else for the pool."""
-        pool = self.pool if features is None else self.pool.like(features)
+        pool = self._pool_of(features)
         return self.model.probabilities(pool, pool.rows).cpu().numpy()
 
     def predict(self, features: Any = None) -> NDArray[Any]:
         """The likeliest labels, for new features or else for the pool."""
-        labels: NDArray[Any] = self.classes_[self.predict_proba(features).argmax(axis=1)]
+        pool = self._pool_of(features)
+        labels: NDArray[Any] = self.classes_[self._likeliest(pool, pool.rows)[0]]
         return labels
 
     def outlier_probabilities(self, features: Any = None) -> NDArray[np.float32]:
@@ -150,7 +151,7 @@ class ActiveLearner:
                 f"{type(model).__name__} gives no outlier probabilities. "
                 "Use the strategy 'vnn-weibull', or the model 'vnn'."
             )
-        pool = self.pool if features is None else self.pool.like(features)
+        pool = self._pool_of(features)
         return model.outlier_probabilities(pool, pool.rows).cpu().numpy()
 
     def autolabel(
@@ -179,14 +180,7 @@ class ActiveLearner:
 
     def likeliest(self, ids: Any = None) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
         """For some rows or all, the likeliest class's place in `classes_`, and its probability."""
-        model = self.model
-        rows = self.pool.rows if ids is None else self._rows(ids)
-        blocks = rows.split(16 * block_rows(self.examples.n_classes))
-        best = [model.probabilities(self.pool, block).max(dim=1) for block in blocks]
-        return (
-            torch.cat([block.indices for block in best]).cpu().numpy(),
-            torch.cat([block.values for block in best]).cpu().numpy(),
-        )
+        return self._likeliest(self.pool, self.pool.rows if ids is None else self._rows(ids))
 
     def round(self, exclude: Any = ()) -> Round:
         """What a strategy may see now."""
@@ -197,6 +191,18 @@ class ActiveLearner:
         return Round(
             self.pool, self.examples, is_open.nonzero()[:, 0], generator, lambda: self.model
         )
+
+    def _likeliest(self, pool: Pool, rows: Tensor) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+        model = self.model
+        blocks = rows.split(16 * block_rows(self.examples.n_classes))
+        best = [model.probabilities(pool, block).max(dim=1) for block in blocks]
+        return (
+            torch.cat([block.indices for block in best]).cpu().numpy(),
+            torch.cat([block.values for block in best]).cpu().numpy(),
+        )
+
+    def _pool_of(self, features: Any) -> Pool:
+        return self.pool if features is None else self.pool.like(features)
 
     def _rows(self, ids: Any) -> Tensor:
         rows = answers.as_rows(ids, len(self.pool))

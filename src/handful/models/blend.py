@@ -15,7 +15,7 @@ from handful.features.blocks import sample
 from handful.features.pool import FeaturePool
 from handful.features.products import inner_products
 
-PLAIN_SHARES = (0.25, 0.5, 0.75, 1.0)
+PLAIN_SHARES = (0.35, 0.5, 0.75, 1.0)
 _NOISE_VARIANCES = (0.03, 0.1, 0.3, 1.0, 3.0)
 _MAX_ANSWERS = 320
 

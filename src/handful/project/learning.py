@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -88,18 +88,15 @@ class ProjectLearner:
         rows = self.learner.query(n, exclude=self.images.rows(exclude).values())
         return [int(image) for image in self.images.ids[rows]]
 
-    def guess(self, rows: NDArray[np.int64] | None = None) -> Guesses:
-        """For some rows, or else for all of them."""
-        columns, confidences = self.learner.likeliest(rows)
+    @cached_property
+    def guesses(self) -> Guesses:
+        """For all rows."""
+        columns, confidences = self.learner.likeliest()
         return Guesses(self.class_ids[columns], confidences)
 
     def suggest(self, images: Iterable[int]) -> dict[int, int]:
         """A class id for each of `images`, where the model has one."""
-        rows = self.images.rows(images)
-        if not rows or not self.can_guess:
-            return {}
-        guesses = self.guess(np.array(list(rows.values())))
-        return dict(zip(rows, guesses.classes.tolist(), strict=True))
+        return {image: next(iter(best)) for image, best in self.rankings(images, 1).items()}
 
     def rankings(self, images: Iterable[int], k: int) -> dict[int, dict[int, float]]:
         """For each of `images`, the probabilities of its `k` likeliest class ids, in that order."""

@@ -59,7 +59,7 @@ def outcomes(
 
     if learner and learner.can_guess:
         guessed = learner.images.ids
-        class_ids[guessed], confidences[guessed] = learner.guess()
+        class_ids[guessed], confidences[guessed] = learner.guesses
         sources[guessed] = _SOURCES.index(Source.PREDICTED)
     if audited:
         class_ids[audited.images] = audited.classes
