@@ -8,6 +8,7 @@ import tasks
 import handful
 from handful.features.geometry import Geometry
 from handful.learning.triplet_al import triplet_al
+from handful.models.blend import PLAIN_SHARES
 from handful.models.graph import GraphModel
 from handful.strategies.auto import Auto
 
@@ -28,7 +29,8 @@ VARIANTS = {
     "`auto`": Variant(),
     "no whitening": Variant(geometry={"whiten": False}),
     "no smoothing": Variant(geometry={"smoothing": 0.0}),
-    "no blending: smoothed features alone": Variant(model={"plain_share": 0.0}),
+    "smoothed features alone": Variant(model={"plain_share": 0.0}),
+    "a fixed blend": Variant(model={"plain_share": min(PLAIN_SHARES)}),
     "no self-training": Variant(model={"self_train": False}),
     "no evening out": Variant(model={"even_out": False}),
     "exploring in the first round only": Variant(strategy=ExploringOnce()),
