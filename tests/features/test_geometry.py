@@ -121,8 +121,8 @@ def test_a_large_pool_grows_without_starting_afresh(tmp_path):
     assert grown.geometry.spare == 120 - 54
     assert grown.extended(features[:200]).geometry.spare == 145
 
-    cached_geometry(tmp_path / "file", pool.rows, pool.unit)
-    from_file = cached_geometry(tmp_path / "file", grown.rows, grown.unit)
+    cached_geometry(tmp_path / "file", pool.rows.cpu(), pool.unit)
+    from_file = cached_geometry(tmp_path / "file", grown.rows.cpu(), grown.unit)
     assert torch.equal(from_file.smoothed, grown.geometry.smoothed)
 
 
@@ -132,8 +132,8 @@ def test_rows_leave_and_come_back_without_moving_the_others(tmp_path):
     pool = FeaturePool(np.r_[features, features[:10]])  # ten pairs of copies
 
     def smoothed(rows):
-        found = cached_geometry(tmp_path / "file", rows, pool.unit[rows])
-        assert torch.equal(found.group_of[found.leaders], torch.arange(len(found.leaders)))
+        found = cached_geometry(tmp_path / "file", rows.cpu(), pool.unit[rows])
+        assert torch.equal(found.group_of[found.leaders].cpu(), torch.arange(len(found.leaders)))
         assert 0 <= found.neighbours.min() <= found.neighbours.max() < len(found.leaders)
         return found.smoothed[found.group_of].float()
 

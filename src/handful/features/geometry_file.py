@@ -29,8 +29,9 @@ def cached_geometry(path: Path, keys: Tensor, unit: Tensor) -> Geometry:
         geometry = known.followed(unit, torch.as_tensor(places, device=unit.device))
     else:
         geometry = Geometry.of(unit)
+    tensors = {name: tensor.cpu() for name, tensor in vars(geometry).items()}
     # With no duplicates the leaders are `group_of` itself, which safetensors will not store twice.
-    tensors = vars(geometry) | {"leaders": geometry.leaders.clone(), "keys": keys}
+    tensors |= {"leaders": tensors["leaders"].clone(), "keys": keys}
     tensors["checksum"] = torch.tensor(_checksum(tensors))
     with suppress(OSError, SafetensorError), atomic_path(path) as draft:  # a full disk costs time
         safetensors.torch.save_file(tensors, draft)
@@ -50,5 +51,5 @@ def _read(path: Path, device: torch.device) -> tuple[Geometry | None, Tensor]:
 def _checksum(tensors: dict[str, Tensor]) -> int:
     checksum = _METHOD
     for name in sorted(tensors):
-        checksum = zlib.crc32(tensors[name].cpu().contiguous().numpy().data, checksum)
+        checksum = zlib.crc32(tensors[name].contiguous().numpy().data, checksum)
     return checksum

@@ -17,7 +17,7 @@ from handful.models.junk import JunkGate
 from handful.models.logistic import Head, balancing_weights, fit_logistic
 from handful.models.self_training import discriminant, even_out, pseudo_targets
 
-_C = 30.0
+_C = 40.0
 _POOL_SAMPLE = 3_000
 _POOL_SAMPLE_A_CLASS = 80
 _POOL_WORTH = 6.0
