@@ -41,3 +41,8 @@ def test_a_file_that_is_not_the_weights_is_named(tmp_path):
 def test_an_unknown_backbone_is_named(name):
     with pytest.raises(InputError, match="Unknown backbone"):
         BackboneSpec.of(name)
+
+
+def test_a_size_below_one_patch_is_refused():
+    with pytest.raises(InputError, match="from 14 to 1024, not 13"):
+        BackboneSpec.of(size=13)

@@ -5,9 +5,13 @@ import pytest
 import safetensors.torch
 import timm
 import torch
+from PIL import Image, ImageDraw
 
+from handful.errors import WeightsError
 from handful.features.backbone import DEFAULT_BACKBONE, Backbone, BackboneSpec
 from handful.features.integer_graph import Graph, quantised_weights
+from handful.images.batches import square
+from handful.images.decode import load_image
 
 
 def run(graph, output, tokens):
@@ -59,3 +63,18 @@ def test_the_default_backbone_on_a_cpu_agrees_with_timm(weights, size):
     spread = np.linalg.norm(expected - expected.mean(axis=0))
     assert np.linalg.norm(found - expected) / spread < 0.12
     assert np.array_equal(backbone.embed(images[2:3]), found[2:3])
+
+
+def test_the_published_weights_agree_on_photographs_and_on_plain_backgrounds(data):
+    try:
+        backbone = Backbone(BackboneSpec.of(), "cpu")
+    except WeightsError:
+        pytest.skip("the weights cannot be downloaded")
+    pictures = [load_image(min(folder.glob("*/*"))) for folder in (data / "images").glob("*/")]
+    for paper, ink in ("white", "black"), ("grey", "dimgrey"), ("black", "white"):
+        pictures.append(Image.new("RGB", (224, 224), paper))
+        ImageDraw.Draw(pictures[-1]).line([30, 40, 170, 120], ink, 2)
+    images = np.stack([square(picture, 224) for picture in pictures])
+    expected = backbone.network(torch.tensor(images).permute(0, 3, 1, 2) / 255)
+    found = torch.tensor(backbone.embed(images)).float()
+    assert torch.cosine_similarity(found, expected).min() > 0.98

@@ -184,6 +184,7 @@ def test_accuracy_comes_from_random_questions_alone(project):
 
 def test_status_counts_agree_with_the_export_and_a_slip_is_doubted(project):
     project.label({path: TRUTH[path] for path in PATHS[:40]} | {"020.png": "blue"})
+    project.label({"020.png": "blue"})  # as when a script is run again
     status = project.status()
     assert [(d.path, d.label, d.suggestion) for d in status.doubtful] == [
         ("020.png", "blue", "red")

@@ -122,7 +122,8 @@ def test_a_doubtful_label_drops_off_once_a_person_confirms_it(session):
 
     project.label(odd)
     assert doubted() == list(odd)
-    project.label(odd)
+    image = project.space.catalogue.files()["red-0-0.png"]
+    session.record([Answer(image, "blue")], project.who, "confirming")
     assert doubted() == []
     project.undo()
     assert doubted() == list(odd)

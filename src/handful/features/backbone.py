@@ -1,6 +1,7 @@
 """Pretrained networks that turn images into features."""
 
 import hashlib
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,7 +22,7 @@ PIXELS = "pixels"
 
 _PIXELS_SIZE = 16
 _DINOV2_SIZE = 224  # its own 518 px takes eight times as long
-_SIZES = range(4, 1025)
+_SMALLEST_SIZE, _LARGEST_SIZE = 4, 1024
 
 
 @dataclass(frozen=True)
@@ -41,9 +42,11 @@ class BackboneSpec:
     ) -> Self:
         name = name or DEFAULT_BACKBONE
         own_size = _own_size(name)
-        if size is not None and size not in _SIZES:
+        patch = re.search(r"_patch(\d+)", name)
+        smallest = int(patch[1]) if patch else _SMALLEST_SIZE
+        if size is not None and not smallest <= size <= _LARGEST_SIZE:
             raise InputError(
-                f"The image size must be from {_SIZES[0]} to {_SIZES[-1]}, not {size}."
+                f"The image size must be from {smallest} to {_LARGEST_SIZE}, not {size}."
             )
         if weights is None:
             return cls(name, size or own_size)
@@ -91,7 +94,7 @@ class Backbone:
 
     @cached_property
     def _in_integers(self) -> Callable[[NDArray[np.uint8]], NDArray[np.float32]]:
-        """Only for the default backbone, on which it has been measured to cost no accuracy."""
+        """Only for the default backbone, whose sensitive layers are known."""
         from handful.features.integer_vit import IntegerViT
 
         normalise, trunk = self.network.children()

@@ -50,8 +50,10 @@ class Graph:
         levels = self.add("QuantizeLinear", tokens, steps, zeros, axis=0)
         return Quantised(levels, self.add("Unsqueeze", steps, [1]), np.uint8(zero))
 
-    def product(self, tokens: Quantised, weight: Tensor) -> str:
-        """`tokens @ weight.T`."""
+    def product(self, tokens: Quantised | str, weight: Tensor) -> str:
+        """`tokens @ weight.T`, in float unless the tokens have been quantised."""
+        if isinstance(tokens, str):
+            return self.add("MatMul", tokens, weight.T)
         levels, steps = quantised_weights(weight)
         inputs = tokens.levels, levels.T, np.float32(1), steps, tokens.zero
         return self.add(

@@ -1,5 +1,6 @@
-"""DINOv2 on a CPU: the same network in 8-bit integers, run by ONNX Runtime."""
+"""DINOv2 on a CPU: the same network, mostly in 8-bit integers, run by ONNX Runtime."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -11,6 +12,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from handful.features.integer_graph import FUSED, Graph, Quantised
+
+Rounding = Callable[..., Quantised | str]
 
 _GELU_MINIMUM = -0.17
 _GELU_ZERO = 12
@@ -24,8 +27,11 @@ class IntegerViT:
         graph = Graph()
         tokens = _tokens(graph, vit, "image", 255 * mean.flatten(), 255 * std.flatten())
         for block in vit.blocks:
-            tokens = _attended(graph, block, tokens, class_token_only=block is vit.blocks[-1])
-            tokens = _fed_forward(graph, block, tokens)
+            # Rounding in the first block ruins the features of images with a plain background.
+            rounded = _as_it_is if block is vit.blocks[0] else graph.quantised
+            class_token_only = block is vit.blocks[-1]
+            tokens = _attended(graph, block, tokens, rounded, class_token_only)
+            tokens = _fed_forward(graph, block, tokens, rounded)
         shape = (*vit.patch_embed.img_size, 3)
         image = onnx.helper.make_tensor_value_info("image", onnx.TensorProto.UINT8, shape)
         model = graph.serialised(image, _normalised(graph, vit.norm, tokens))
@@ -56,32 +62,38 @@ def _tokens(graph: Graph, vit: Any, image: str, mean: Tensor, std: Tensor) -> st
     return graph.add("Add", graph.add("Concat", vit.cls_token[0], tokens, axis=0), vit.pos_embed[0])
 
 
-def _attended(graph: Graph, block: Any, tokens: str, class_token_only: bool) -> str:
+def _attended(
+    graph: Graph, block: Any, tokens: str, rounded: Rounding, class_token_only: bool
+) -> str:
     attention, normalised = block.attn, _normalised(graph, block.norm1, tokens)
-    asking = answering = graph.quantised(normalised)
+    asking = answering = rounded(normalised)
     if class_token_only:
         tokens = graph.add("Slice", tokens, [0], [1])
-        asking = graph.quantised(graph.add("Slice", normalised, [0], [1]))
+        asking = rounded(graph.add("Slice", normalised, [0], [1]))
     products = map(graph.product, (asking, answering, answering), attention.qkv.weight.chunk(3))
     inputs = [*(graph.add("Unsqueeze", each, [0]) for each in products), attention.qkv.bias]
     mixed = graph.add("MultiHeadAttention", *inputs, num_heads=attention.num_heads, domain=FUSED)
-    change = graph.quantised(graph.add("Squeeze", mixed, [0]))
+    change = rounded(graph.add("Squeeze", mixed, [0]))
     return _plus(graph, tokens, change, attention.proj, block.ls1.gamma)
 
 
-def _fed_forward(graph: Graph, block: Any, tokens: str) -> str:
-    normalised = graph.quantised(_normalised(graph, block.norm2, tokens))
+def _fed_forward(graph: Graph, block: Any, tokens: str, rounded: Rounding) -> str:
+    normalised = rounded(_normalised(graph, block.norm2, tokens))
     hidden = graph.product(normalised, block.mlp.fc1.weight)
     hidden = graph.add("BiasGelu", hidden, block.mlp.fc1.bias, domain=FUSED)
-    change = graph.quantised(hidden, _GELU_MINIMUM, _GELU_ZERO)
+    change = rounded(hidden, _GELU_MINIMUM, _GELU_ZERO)
     return _plus(graph, tokens, change, block.mlp.fc2, block.ls2.gamma)
+
+
+def _as_it_is(tokens: str, *_: float) -> str:
+    return tokens
 
 
 def _normalised(graph: Graph, norm: Any, tokens: str) -> str:
     return graph.add("LayerNormalization", tokens, norm.weight, norm.bias, epsilon=norm.eps)
 
 
-def _plus(graph: Graph, tokens: str, change: Quantised, layer: Any, gains: Tensor) -> str:
+def _plus(graph: Graph, tokens: str, change: Quantised | str, layer: Any, gains: Tensor) -> str:
     """`tokens + gains * layer(change)`."""
     product = graph.product(change, layer.weight * gains[:, None])
     return graph.add("Add", tokens, graph.add("Add", product, layer.bias * gains))

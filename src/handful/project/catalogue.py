@@ -49,12 +49,23 @@ class Catalogue:
             )
         )
 
-    def images(self) -> Images:
+    def images(self, *, undecodable_too: bool = False) -> Images:
         """The readable images that are in the folder."""
-        return self._images("problem IS NULL")
-
-    def undecodable(self) -> Images:
-        return self._images("problem IS NOT NULL")
+        # Whole columns come as text: a Python object for each of a million rows takes seconds.
+        [(held,)] = self._store.read("SELECT group_concat(image) FROM files")
+        [(listed, keys)] = self._store.read(
+            "SELECT group_concat(id), group_concat(hex(substr(digest, 1, 8)), '') FROM images "
+            "WHERE problem IS NULL OR ?",
+            undecodable_too,
+        )
+        ids = np.fromstring(listed or "", np.int64, sep=",")
+        holders = np.fromstring(held or "", np.int64, sep=",")
+        copies = np.bincount(holders, minlength=ids.max(initial=0) + 1)[ids]
+        order = ids.argsort()
+        order = order[copies[order] > 0]
+        return Images(
+            ids[order], np.frombuffer(bytes.fromhex(keys or ""), "<i8")[order], copies[order]
+        )
 
     def last_image(self) -> int:
         """The highest id that any image has had."""
@@ -112,8 +123,13 @@ class Catalogue:
 
     def images_at(self, paths: list[str]) -> dict[str, int]:
         """The image of each of `paths` that has been read, decodable or not."""
-        found = (self._store.read("SELECT image FROM files WHERE path = ?", p) for p in paths)
-        return {p: row[0][0] for p, row in zip(paths, found, strict=True) if row and row[0][0]}
+        return dict(
+            self._store.read(
+                "SELECT path, image FROM files "
+                "WHERE image IS NOT NULL AND path IN (SELECT value FROM json_each(?))",
+                json.dumps(paths, ensure_ascii=False),
+            )
+        )
 
     def update(
         self, changed: Iterable[FoundFile], gone: Iterable[str], digests: Mapping[str, bytes]
@@ -154,19 +170,3 @@ class Catalogue:
     def touch(self) -> None:
         with self._store.transaction():
             self._store.set_setting("catalogue revision", self.revision() + 1)
-
-    def _images(self, condition: str) -> Images:
-        # Whole columns come as text: a Python object for each of a million rows takes seconds.
-        [(held,)] = self._store.read("SELECT group_concat(image) FROM files")
-        [(listed, keys)] = self._store.read(
-            "SELECT group_concat(id), group_concat(hex(substr(digest, 1, 8)), '') FROM images "
-            f"WHERE {condition}"
-        )
-        ids = np.fromstring(listed or "", np.int64, sep=",")
-        holders = np.fromstring(held or "", np.int64, sep=",")
-        copies = np.bincount(holders, minlength=ids.max(initial=0) + 1)[ids]
-        order = ids.argsort()
-        order = order[copies[order] > 0]
-        return Images(
-            ids[order], np.frombuffer(bytes.fromhex(keys or ""), "<i8")[order], copies[order]
-        )

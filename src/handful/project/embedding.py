@@ -72,8 +72,7 @@ class Embedding:
 
     def _without_features(self) -> dict[str, int]:
         """A path and the key of each such image. One that could not be decoded is tried again."""
-        readable, undecodable = self._catalogue.images(), self._catalogue.undecodable()
-        ids, keys = np.r_[readable.ids, undecodable.ids], np.r_[readable.keys, undecodable.keys]
+        ids, keys, _ = self._catalogue.images(undecodable_too=True)
         missing = self._features.find(keys) < 0
         key_of = dict(zip(ids[missing].tolist(), keys[missing].tolist(), strict=True))
         paths = self._catalogue.first_paths(list(key_of))

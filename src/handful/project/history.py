@@ -79,6 +79,26 @@ class History:
         )
         return [Entry(image, class_id, How(how), action) for image, class_id, how, action in rows]
 
+    def confirmed(self) -> set[int]:
+        """The images whose label a person has looked at again in the page, and let stand.
+
+        Only the page's actions have a token. A script that runs twice has confirmed nothing.
+        """
+        in_page = {i for (i,) in self._store.read("SELECT id FROM actions WHERE token IS NOT NULL")}
+        entries, classes = self.entries(), self.classes()
+        said: dict[int, int | None] = {}
+        confirmed = set()
+        for image, given, how, action in entries:
+            if how is How.SKIPPED:
+                continue
+            class_id = None if given is None else classes.resolve(given)
+            if said.get(image) != class_id:
+                confirmed.discard(image)
+            elif how is How.HUMAN and action in in_page:
+                confirmed.add(image)
+            said[image] = class_id
+        return confirmed
+
     def current(self) -> dict[int, Entry]:
         """Each labelled or skipped image's latest answer, with merges applied.
 

@@ -35,7 +35,7 @@ def take_in(listing: Listing, folder: Path, catalogue: Catalogue, progress: Prog
     outdated = {path: size for path, size, _ in differing.difference(changed)}
     gone = outdated.keys() - {path for path, _, _ in changed}
 
-    left = catalogue.images_at(sorted(outdated))
+    left = catalogue.images_at(list(outdated))
     left_sizes = {outdated[path] for path in left}
     familiar = [path for path, size, _ in changed if path in left or size in left_sizes]
     digests: dict[str, bytes] = {}

@@ -107,9 +107,9 @@ def status(space: Workspace, learner: ProjectLearner) -> Status:
 def doubtful(space: Workspace, learner: ProjectLearner) -> list[Doubt]:
     """People's labels that the other labels speak against, the most doubtful first.
 
-    One that a person has confirmed, by giving the same class again, is not doubted.
+    One that a person has confirmed is not doubted.
     """
-    classes, found, confirmed = space.history.classes(), [], _confirmed(space)
+    classes, found, confirmed = space.history.classes(), [], space.history.confirmed()
     for row, opinion in evaluation.doubts(learner.learner).items():
         image = int(learner.images.ids[row])
         is_doubted = opinion.confidence > _DOUBTFUL * opinion.support and image not in confirmed
@@ -118,18 +118,6 @@ def doubtful(space: Workspace, learner: ProjectLearner) -> list[Doubt]:
             suggestion = classes.name(as_class_id(opinion.label))
             found.append(Doubt(image, paths[0], label, suggestion, 1 - opinion.support))
     return found
-
-
-def _confirmed(space: Workspace) -> set[int]:
-    entries, classes = space.history.entries(), space.history.classes()
-    said: dict[int, int | None] = {}
-    repeated: dict[int, bool] = {}
-    for image, given, how, _ in entries:
-        if how is not How.SKIPPED:
-            class_id = None if given is None else classes.resolve(given)
-            repeated[image] = how is How.HUMAN and said.get(image) == class_id
-            said[image] = class_id
-    return {image for image, again in repeated.items() if again}
 
 
 def _class_counts(best: Outcomes, copies: NDArray[np.int64]) -> list[ClassCount]:
