@@ -12,6 +12,7 @@ from handful.features.geometry import Geometry
 from handful.project import loading
 from handful.project.auditing import Auditor
 from handful.project.browsing import Filter, browse
+from handful.project.history import Answer
 from handful.project.loading import ENOUGH_TO_START
 from handful.project.seats import LEASE_S, Seats
 from handful.project.session import Session, Task
