@@ -38,6 +38,10 @@ def handful(*arguments):
     return python("-m", "handful", *arguments)
 
 
+def typical(run):
+    return sorted(run() for _ in range(5))[2]
+
+
 @contextmanager
 def served(*arguments):
     """The address of `handful label`, while it runs."""

@@ -8,13 +8,9 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from processes import DATA, handful, print_table, python
+from processes import DATA, handful, print_table, python, typical
 
 ROUNDS, BATCH = 5, 20
-
-
-def typical(run):
-    return sorted(run() for _ in range(5))[2]
 
 
 def job(images, work):

@@ -16,7 +16,7 @@ import time
 from pathlib import Path
 
 import httpx
-from processes import handful, print_table, python, seconds, served
+from processes import handful, print_table, python, seconds, served, typical
 from speed_rounds import BATCH, LABELLED, blended_pool
 
 from handful import Project
@@ -54,7 +54,7 @@ def answer_sheet(paths, sheet):
 
 def commands(folder, out):
     yield "the first questions, which prepare the pool", handful("next", folder, "-n", BATCH)
-    yield "100 questions", (asked := handful("next", folder, "-n", BATCH))
+    yield "100 questions", (asked := typical(lambda: handful("next", folder, "-n", BATCH)))
     paths = [row["path"] for row in csv.DictReader(io.StringIO(asked.output))]
     yield "100 answers", handful("import", folder, answer_sheet(paths, out / "sheet.csv"))
     yield "status", handful("status", folder)
