@@ -12,6 +12,9 @@ from numpy.typing import NDArray
 from handful.images.find import FoundFile
 from handful.project.store import Store
 
+_KEY = np.dtype("<i8")
+"""An image's key in the feature cache is the start of its digest."""
+
 
 def digest_of(path: Path) -> bytes:
     with path.open("rb") as file:
@@ -19,7 +22,8 @@ def digest_of(path: Path) -> bytes:
 
 
 def cache_keys(digests: Iterable[bytes]) -> NDArray[np.int64]:
-    return np.frombuffer(b"".join(digest[:8] for digest in digests), "<i8").astype(np.int64)
+    joined = b"".join(digest[: _KEY.itemsize] for digest in digests)
+    return np.frombuffer(joined, _KEY).astype(np.int64)
 
 
 class Images(NamedTuple):
@@ -54,8 +58,9 @@ class Catalogue:
         # Whole columns come as text: a Python object for each of a million rows takes seconds.
         [(held,)] = self._store.read("SELECT group_concat(image) FROM files")
         [(listed, keys)] = self._store.read(
-            "SELECT group_concat(id), group_concat(hex(substr(digest, 1, 8)), '') FROM images "
+            "SELECT group_concat(id), group_concat(hex(substr(digest, 1, ?)), '') FROM images "
             "WHERE problem IS NULL OR ?",
+            _KEY.itemsize,
             undecodable_too,
         )
         ids = np.fromstring(listed or "", np.int64, sep=",")
@@ -64,7 +69,7 @@ class Catalogue:
         order = ids.argsort()
         order = order[copies[order] > 0]
         return Images(
-            ids[order], np.frombuffer(bytes.fromhex(keys or ""), "<i8")[order], copies[order]
+            ids[order], np.frombuffer(bytes.fromhex(keys or ""), _KEY)[order], copies[order]
         )
 
     def last_image(self) -> int:

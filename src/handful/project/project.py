@@ -117,9 +117,9 @@ class Project:
             learner = self.learner(strategy, seed)
             chosen = learner.choose(n, exclude=self.space.history.current())
             suggestions = learner.suggest(chosen)
-        classes = self.space.history.classes()
+        classes, paths = self.space.history.classes(), self.space.catalogue.first_paths(chosen)
         return [
-            Question(self._path(i), classes.name(suggestions[i]) if i in suggestions else None)
+            Question(paths[i], classes.name(suggestions[i]) if i in suggestions else None)
             for i in chosen
         ]
 
@@ -288,9 +288,6 @@ class Project:
         ):
             self._learner = key, ProjectLearner(images, self.space.history.labels(), strategy, seed)
         return self._learner[1]
-
-    def _path(self, image: int) -> str:
-        return self.space.catalogue.paths(image)[0]
 
 
 def _login_name() -> str:

@@ -65,8 +65,8 @@ def train(
         classifier, floor = PortableClassifier.on_backbone(backbone, features, head)
     else:
         check_network(trunk := recipe.network, on_images=True)
-        path_of = {image: path for path, image in space.catalogue.files().items()}
-        paths = [space.folder / path_of[image] for image in learner.images.ids.tolist()]
+        path_of = space.catalogue.first_paths(ids := learner.images.ids.tolist())
+        paths = [space.folder / path_of[image] for image in ids]
         size = size or (_SIDES[0] if trunk in FROM_SCRATCH else _usual_side(paths))
         images = ImagePool(paths, size, learner.images.pool.device, progress=progress)
         with trainer.reporting(progress):
